@@ -1,0 +1,99 @@
+#include "boundary.h"
+
+#include <emscripten/bind.h>
+
+#include <string>
+
+namespace fourlane::bindings {
+namespace {
+
+enum class Tag : std::uint8_t { absent, tensor, number, integers };
+
+std::vector<double> shared_buffer;
+ErrorCode error_code = ErrorCode::invalid_argument;
+std::string error_message;
+
+double reserve_buffer(Handle count) {
+  return guarded([&] {
+    shared_buffer.resize(count);
+    return to_handle(shared_buffer.data());
+  });
+}
+
+}  // namespace
+
+void record_current_exception() {
+  error_code = ErrorCode::out_of_memory;
+  error_message.clear();
+  try {
+    try {
+      throw;
+    } catch (const Error& error) {
+      error_code = error.code();
+      error_message = error.what();
+    }
+  } catch (...) {
+    // Whatever the standard library throws here comes of an allocation that failed.
+    return;
+  }
+}
+
+ArgumentReader::ArgumentReader() : next_(shared_buffer.data()) {}
+
+Dims ArgumentReader::read_dims(int rank) {
+  Dims dims;
+  for (int axis = 0; axis < rank; ++axis) dims.push_back(static_cast<Index>(*next_++));
+  return dims;
+}
+
+std::span<const double> ArgumentReader::read_list() {
+  const std::span list(next_ + 1, static_cast<std::size_t>(*next_));
+  next_ += 1 + list.size();
+  return list;
+}
+
+void ArgumentReader::read_operands(int count, std::vector<Tensor>& operands) {
+  for (int i = 0; i < count; ++i) {
+    switch (static_cast<Tag>(*next_++)) {
+      case Tag::absent: operands.emplace_back(); break;
+      case Tag::tensor: {
+        auto* block = from_handle<Storage::Block>(static_cast<Handle>(*next_++));
+        const auto dtype = static_cast<DType>(*next_++);
+        const auto offset = static_cast<Index>(*next_++);
+        const auto rank = static_cast<int>(*next_++);
+        const Dims shape = read_dims(rank);
+        operands.emplace_back(Storage::share(block), dtype, shape, read_dims(rank), offset);
+        break;
+      }
+      case Tag::number: {
+        const auto partner = static_cast<DType>(*next_++);
+        operands.push_back(weak_scalar(*next_++, partner));
+        break;
+      }
+      case Tag::integers: {
+        const std::span list = read_list();
+        operands.push_back(Tensor::from(list, {std::ssize(list)}).as(DType::int64));
+        break;
+      }
+    }
+  }
+}
+
+void write_result(const Tensor& tensor) {
+  double* next = shared_buffer.data();
+  *next++ = to_handle(tensor.storage().block());
+  *next++ = static_cast<double>(tensor.storage().size());
+  *next++ = static_cast<double>(tensor.dtype());
+  *next++ = static_cast<double>(tensor.offset());
+  *next++ = tensor.rank();
+  for (const Index size : tensor.shape()) *next++ = static_cast<double>(size);
+  for (const Index stride : tensor.strides()) *next++ = static_cast<double>(stride);
+}
+
+EMSCRIPTEN_BINDINGS(boundary) {
+  emscripten::function("reserveBuffer", reserve_buffer);
+  emscripten::function("errorCode", +[] { return static_cast<int>(error_code); });
+  emscripten::function("errorMessage", +[] { return error_message; });
+}
+
+}  // namespace fourlane::bindings

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+
+namespace fourlane {
+
+/// How a value's elements lie in memory. Panels hold the constant right operand of a matrix
+/// product, packed for this build's tile; kernels/panels.h describes them.
+enum class Layout : std::uint8_t {
+  strided,
+  dense_panels,
+  float16_panels,
+  /// int8 with a scale and a zero point per column.
+  int8_panels,
+};
+
+}  // namespace fourlane

@@ -1,0 +1,110 @@
+// The layers of neural networks.
+
+#include "formats/onnx/lowering.h"
+#include "formats/onnx/tensors.h"
+#include "ops/arithmetic.h"
+#include "ops/matmul.h"
+#include "ops/normalization.h"
+#include "ops/reduction.h"
+#include "ops/shaping.h"
+#include "ops/unary.h"
+
+namespace fourlane::onnx {
+namespace {
+
+using namespace ops;
+
+void lower_gemm(NodeImport& node) {
+  const auto matrix = [&](int input, const char* flag) {
+    return node.integer(flag, 0) != 0 ? node.apply(kTranspose, {node.in(input)}) : node.in(input);
+  };
+  const auto scaled = [&](Value* x, double factor) {
+    const DType dtype = promote_to_floating(x->type.dtype);
+    return factor == 1 ? x : node.apply(kMul, {x, node.constant(Tensor::scalar(factor, dtype))});
+  };
+  Value* result = scaled(node.apply(kMatmul, {matrix(0, "transA"), matrix(1, "transB")}), node.real("alpha", 1));
+  const double beta = node.real("beta", 1);
+  if (node.optional_in(2) != nullptr && beta != 0) result = node.apply(kAdd, {result, scaled(node.in(2), beta)});
+  node.out(node.like_input(result));
+}
+
+void lower_gelu(NodeImport& node) {
+  const std::string_view form = node.text("approximate", "none");
+  if (form != "none" && form != "tanh") fail(ErrorCode::unsupported, "approximation \"{}\" is not supported", {form});
+  node.out(node.apply(form == "tanh" ? kGeluTanh : kGelu, {node.in(0)}));
+}
+
+/// Before opset 13, these operators treat all the axes from `axis` on as one.
+void along_softmax_axis(NodeImport& node, Value* (*function)(NodeImport&, Value*, std::int64_t)) {
+  Value* x = node.in(0);
+  const std::int64_t axis = node.integer("axis", node.opset() < 13 ? 1 : -1);
+  if (node.opset() >= 13 || axis == -1 || (axis >= 0 && axis == x->rank() - 1)) {
+    node.out(function(node, x, axis));
+  } else {
+    node.out(node.apply(kReshape, {function(node, flatten(node, x, axis), 1), node.sizes(x)}));
+  }
+}
+
+Value* softmax_of(NodeImport& node, Value* x, std::int64_t axis) { return node.apply(kSoftmax, {x}, {axis}); }
+
+Value* log_softmax_of(NodeImport& node, Value* x, std::int64_t axis) {
+  Value* axes = node.integers({axis});
+  Value* shifted = node.apply(kSub, {x, node.apply(kMax, {x, axes}, {true, true})});
+  Value* total = node.apply(kSum, {node.apply(kExp, {shifted}), axes}, {true});
+  return node.apply(kSub, {shifted, node.apply(kLog, {total})});
+}
+
+void lower_norm(NodeImport& node) {
+  node.attribute("stash_type");  // Statistics are never kept in less than float32.
+  const Attributes attributes{node.integer("axis", -1), node.real("epsilon", 1e-5)};
+  node.out(node.cast(node.apply(node.op(), node.inputs(), attributes), node.in(1)->type.dtype));
+}
+
+void lower_dropout(NodeImport& node) {
+  node.attribute("ratio");
+  node.attribute("seed");
+  const Value* training = node.optional_in(2);
+  if (training != nullptr && training->elements != Shape{0}) fail(ErrorCode::unsupported, "training mode is not supported");
+  node.out(node.in(0));
+  const DType mask_type = node.opset() < 10 ? node.in(0)->type.dtype : DType::boolean;
+  node.out(node.apply(kExpand, {node.constant(Tensor::scalar(1, mask_type)), node.sizes(node.in(0))}), 1);
+}
+
+void lower_dequantize(NodeImport& node) {
+  Value* x = node.in(0);
+  const std::int64_t axis = node.integer("axis", 1);
+  if (node.integer("block_size", 0) != 0) fail(ErrorCode::unsupported, "blocked quantisation is not supported");
+  const auto along_axis = [&](Value* parameter) {
+    const std::optional<Shape>& shape = parameter->type.shape;
+    if (shape && product(*shape) == 1) return node.apply(kReshape, {parameter, node.integers({})});
+    if (x->rank() < 0) fail(ErrorCode::unsupported, "the rank of the input must be fixed");
+    std::vector<std::int64_t> target(x->rank() - normalize_axis(axis, x->rank()), 1);
+    target[0] = -1;
+    return node.apply(kReshape, {parameter, node.integers(target)});
+  };
+  Value* zero_point = node.optional_in(2) != nullptr ? along_axis(node.in(2)) : node.number(0);
+  Value* result = node.apply(kDequantize, {x, along_axis(node.in(1)), zero_point});
+  const std::int64_t output_type = node.integer("output_dtype", 0);
+  node.out(output_type != 0 ? node.cast(result, read_dtype(output_type)) : result);
+}
+
+constexpr Lowering kTable[] = {
+    {"DequantizeLinear", lower_dequantize},
+    {"Dropout", lower_dropout},
+    {"Gelu", lower_gelu},
+    {"Gemm", lower_gemm},
+    {"LayerNormalization", lower_norm, &kLayerNorm},
+    {"LogSoftmax", [](NodeImport& node) { along_softmax_axis(node, log_softmax_of); }},
+    {"MatMul", lower_directly, &kMatmul},
+    {"RMSNormalization", lower_norm, &kRmsNorm},
+    {"Relu", lower_directly, &kRelu},
+    {"Sigmoid", lower_directly, &kSigmoid},
+    {"Softmax", [](NodeImport& node) { along_softmax_axis(node, softmax_of); }},
+    {"Tanh", lower_directly, &kTanh},
+};
+
+}  // namespace
+
+Lowerings network_lowerings() { return kTable; }
+
+}  // namespace fourlane::onnx

@@ -1,0 +1,113 @@
+#include "formats/onnx/lowering.h"
+
+#include "formats/onnx/schema.h"
+#include "ops/creation.h"
+#include "ops/indexing.h"
+#include "ops/shaping.h"
+
+namespace fourlane::onnx {
+
+NodeImport::NodeImport(GraphImporter& importer, const Message& proto, const Op* op, std::string label)
+    : Builder(importer.program(), importer.target(), std::move(label)),
+      importer_(importer),
+      op_(op),
+      output_names_(proto.texts(NodeProto::output)),
+      outputs_(output_names_.size()),
+      attributes_(proto.messages(NodeProto::attribute)),
+      unread_attributes_(attributes_) {
+  for (const std::string_view name : proto.texts(NodeProto::input)) {
+    inputs_.push_back(name.empty() ? nullptr : importer.require(name));
+  }
+}
+
+Value* NodeImport::in(int index) const {
+  if (optional_in(index) == nullptr) fail(ErrorCode::invalid_model, "input {} is missing", {index});
+  return inputs_[index];
+}
+
+void NodeImport::out(Value* value, int index) {
+  if (wants_output(index)) outputs_[index] = value;
+}
+
+const Message* NodeImport::attribute(std::string_view name) {
+  for (const Message* attribute : attributes_) {
+    if (attribute->text(AttributeProto::name) != name) continue;
+    std::erase(unread_attributes_, attribute);
+    return attribute;
+  }
+  return nullptr;
+}
+
+const Message& NodeImport::required_attribute(std::string_view name) {
+  const Message* found = attribute(name);
+  if (found == nullptr) fail(ErrorCode::invalid_model, "attribute \"{}\" is missing", {name});
+  return *found;
+}
+
+std::int64_t NodeImport::integer(std::string_view name, std::int64_t fallback) {
+  const Message* found = attribute(name);
+  return found != nullptr ? found->integer(AttributeProto::integer) : fallback;
+}
+
+double NodeImport::real(std::string_view name, double fallback) {
+  const Message* found = attribute(name);
+  return found != nullptr ? found->real(AttributeProto::real) : fallback;
+}
+
+std::string_view NodeImport::text(std::string_view name, std::string_view fallback) {
+  const Message* found = attribute(name);
+  return found != nullptr ? found->text(AttributeProto::text) : fallback;
+}
+
+Value* NodeImport::list(std::string_view name, int input, int moved_in) {
+  if (opset() >= moved_in) return optional_in(input);
+  const Message* found = attribute(name);
+  return found != nullptr ? integers(found->integers(AttributeProto::integers)) : nullptr;
+}
+
+std::unique_ptr<graph::Graph> NodeImport::body(std::string_view name, const std::vector<graph::Type>& input_types) {
+  const Message& proto = required_attribute(name).message(AttributeProto::graph);
+  auto body = std::make_unique<graph::Graph>();
+  GraphImporter importer(program(), *body, proto, opset(), &importer_);
+  const std::vector<const Message*> inputs = proto.messages(GraphProto::input);
+  if (inputs.size() != input_types.size()) {
+    fail(ErrorCode::invalid_model, "{} takes {} inputs but is given {}", {name, inputs.size(), input_types.size()});
+  }
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    importer.define(inputs[i]->text(ValueInfoProto::name), Builder(program(), *body).input(input_types[i]));
+  }
+  while (importer.import_next()) {
+  }
+  std::vector<Value*> outputs;
+  for (const Message* output : proto.messages(GraphProto::output)) {
+    outputs.push_back(importer.require(output->text(ValueInfoProto::name)));
+  }
+  set_outputs(*body, outputs);
+  return body;
+}
+
+Value* NodeImport::cast(Value* value, DType dtype) {
+  return value->type.dtype == dtype ? value : apply(ops::kCast, {value}, {dtype});
+}
+
+Value* NodeImport::sizes(Value* value, std::int64_t begin, std::int64_t end) {
+  Value* all = apply(ops::kShape, {value});
+  return begin == 0 && end >= kMaxRank ? all : apply(ops::kSlice, {all, integers({begin}), integers({end})});
+}
+
+Value* NodeImport::size(Value* value, std::int64_t axis) { return apply(ops::kTake, {sizes(value), integers({axis})}); }
+
+void NodeImport::finish() const {
+  if (!unread_attributes_.empty()) {
+    fail(ErrorCode::unsupported, "attribute \"{}\" is not supported", {unread_attributes_[0]->text(AttributeProto::name)});
+  }
+  for (int index = 0; index < output_count(); ++index) {
+    if (!wants_output(index)) continue;
+    if (outputs_[index] == nullptr) fail(ErrorCode::unsupported, "output {} is not supported", {index});
+    importer_.define(output_names_[index], outputs_[index]);
+  }
+}
+
+void lower_directly(NodeImport& node) { node.out(node.apply(node.op(), node.inputs())); }
+
+}  // namespace fourlane::onnx

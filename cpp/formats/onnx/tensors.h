@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+
+#include "formats/onnx/message.h"
+#include "graph/ir.h"
+
+namespace fourlane::onnx {
+
+/// Maps ONNX's number for an element type, or refuses the type by name.
+DType read_dtype(std::int64_t code);
+
+/// A TensorProto. Raw data is shared, not copied.
+Tensor read_tensor(const Message& proto);
+
+/// A ValueInfoProto that describes a tensor.
+graph::Port read_port(const Message& proto);
+
+}  // namespace fourlane::onnx

@@ -1,0 +1,47 @@
+#include "graph/model.h"
+
+#include <array>
+
+#include "ops/matmul.h"
+#include "ops/registry.h"
+
+namespace fourlane {
+namespace {
+
+/// A product also lists what it has absorbed, as in "linear+bias+gelu+packed".
+std::string describe(const graph::Node& node) {
+  static constexpr std::array kKindNames{"op", "sizes", "branch", "loop", "makeSequence", "insertItem", "getItem", "countItems"};
+  if (node.op == nullptr) return kKindNames[static_cast<std::size_t>(node.kind)];
+  std::string name = node.op->name;
+  if (node.op == &ops::kLinear) {
+    if (node.input(2) != nullptr) name += "+bias";
+    if (!node.attributes.field(0).empty()) name += format_text("+{}", {ops::op_by_id(node.attributes.integer(0)).name});
+    if (node.input(3) != nullptr) name += "+residual";
+  }
+  const int packable = node.op->packable_input;
+  if (packable >= 0 && node.inputs[packable]->type.layout != Layout::strided) name += "+packed";
+  return name;
+}
+
+void list_operations(const graph::Graph& graph, std::vector<std::string>& names) {
+  for (const graph::Node& node : graph.nodes) {
+    names.push_back(describe(node));
+    for (const auto& body : node.bodies) list_operations(*body, names);
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> Model::operations() const {
+  std::vector<std::string> names;
+  list_operations(program_->main, names);
+  return names;
+}
+
+std::vector<Tensor> Model::run(std::vector<Tensor> inputs) const {
+  graph::Execution execution = start(std::move(inputs));
+  execution.step(Budget::unlimited());
+  return execution.take_outputs();
+}
+
+}  // namespace fourlane

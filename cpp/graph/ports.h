@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graph/ir.h"
+
+namespace fourlane::graph {
+
+/// Fails unless each input has its port's dtype, rank and fixed sizes.
+void check_inputs(const std::vector<Port>& ports, const std::vector<Tensor>& inputs);
+
+/// Describes a named axis to which two inputs give different sizes, or is empty. That is not an
+/// error in itself, as published models reuse one name for sizes that differ.
+std::string find_size_conflict(const std::vector<Port>& ports, const std::vector<Tensor>& inputs);
+
+}  // namespace fourlane::graph

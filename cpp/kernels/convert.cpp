@@ -1,0 +1,119 @@
+#include "kernels/convert.h"
+
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "kernels/half.h"
+
+// Conversions pass through the compute types, so that 13 dtypes need about 40 loops, not 169.
+
+namespace fourlane::kernels {
+namespace {
+
+template <class From, class To, class Function>
+void map(const void* source, void* target, Index count, const Function& function) {
+  const From* __restrict from = static_cast<const From*>(source);
+  To* __restrict to = static_cast<To*>(target);
+  for (Index i = 0; i < count; ++i) to[i] = function(from[i]);
+}
+
+template <class From, class To>
+void cast(const void* source, void* target, Index count) {
+  map<From, To>(source, target, count, [](From value) {
+    if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
+      using Limits = std::numeric_limits<To>;
+      constexpr auto kLow = static_cast<From>(Limits::min());
+      constexpr From kPastHigh = static_cast<From>(Limits::max() / 2 + 1) * 2;
+      const From inside = value > kLow ? value : (value == value ? kLow : 0);
+      const auto truncated = static_cast<To>(inside < kPastHigh ? inside : 0);
+      return inside < kPastHigh ? truncated : Limits::max();
+    } else {
+      return static_cast<To>(value);
+    }
+  });
+}
+
+/// To `compute_type(from)`, from a narrower type.
+void widen(DType from, const void* source, void* target, Index count) {
+  const auto half = [](auto value) { return value.widen(); };
+  switch (from) {
+    case DType::int8: return cast<std::int8_t, std::int32_t>(source, target, count);
+    case DType::int16: return cast<std::int16_t, std::int32_t>(source, target, count);
+    case DType::uint16: return cast<std::uint16_t, std::int32_t>(source, target, count);
+    case DType::uint32: return cast<std::uint32_t, std::int64_t>(source, target, count);
+    case DType::float16: return map<Float16, float>(source, target, count, half);
+    case DType::bfloat16: return map<BFloat16, float>(source, target, count, half);
+    default: return cast<std::uint8_t, std::int32_t>(source, target, count);
+  }
+}
+
+/// From `compute_type(to)`, to a narrower type.
+void narrow(const void* source, DType to, void* target, Index count) {
+  switch (to) {
+    case DType::int16:
+    case DType::uint16: return cast<std::int32_t, std::uint16_t>(source, target, count);
+    case DType::uint32: return cast<std::int64_t, std::uint32_t>(source, target, count);
+    case DType::float16:
+      return map<float, Float16>(source, target, count, [](float x) { return Float16::narrow(x); });
+    case DType::bfloat16:
+      return map<float, BFloat16>(source, target, count, [](float x) { return BFloat16::narrow(x); });
+    default: return cast<std::int32_t, std::uint8_t>(source, target, count);
+  }
+}
+
+/// Rounds to odd, after which rounding again to 16 bits gives the same as rounding once.
+float round_to_odd(double value) {
+  const auto nearest = static_cast<float>(value);
+  if (nearest == value || value != value) return nearest;
+  const std::uint32_t overshoot = std::abs(nearest) > std::abs(value) ? 1 : 0;
+  return std::bit_cast<float>((std::bit_cast<std::uint32_t>(nearest) - overshoot) | 1U);
+}
+
+/// From a compute type to bool, or to `compute_type(to)`.
+void convert_wide(DType from, const void* source, DType to, void* target, Index count) {
+  with_compute_type(from, [&]<class From>(From) {
+    if (to == DType::boolean) {
+      map<From, std::uint8_t>(source, target, count, [](From value) { return value != 0; });
+    } else if (from == DType::float64 && is_floating(to) && size_of(to) == 2) {
+      map<double, float>(source, target, count, round_to_odd);
+    } else {
+      with_compute_type(to, [&]<class To>(To) { cast<From, To>(source, target, count); });
+    }
+  });
+}
+
+}  // namespace
+
+void convert(DType from, const void* source, DType to, void* target, Index count) {
+  const DType wide_from = compute_type(from);
+  const bool widens = wide_from != from;
+  const bool narrows = to != DType::boolean && compute_type(to) != to;
+  const bool crosses = to == DType::boolean || wide_from != compute_type(to);
+  if (from == to) {
+    std::memcpy(target, source, count * size_of(to));
+    return;
+  }
+  constexpr Index kBlock = 512;
+  std::array<double, kBlock> first;
+  std::array<double, kBlock> second;
+  for (Index done = 0; done < count; done += kBlock) {
+    const Index length = std::min(kBlock, count - done);
+    const void* values = static_cast<const std::byte*>(source) + done * size_of(from);
+    void* out = static_cast<std::byte*>(target) + done * size_of(to);
+    if (widens) {
+      void* next = crosses || narrows ? first.data() : out;
+      widen(from, values, next, length);
+      values = next;
+    }
+    if (crosses) {
+      void* next = narrows ? second.data() : out;
+      convert_wide(wide_from, values, to, next, length);
+      values = next;
+    }
+    if (narrows) narrow(values, to, out, length);
+  }
+}
+
+}  // namespace fourlane::kernels

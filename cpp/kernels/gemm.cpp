@@ -1,0 +1,283 @@
+#include "kernels/gemm.h"
+
+#include <cstdint>
+
+#include "core/storage.h"
+#include "core/thread_pool.h"
+#include "kernels/strided.h"
+#include "kernels/tile.h"
+#include "simd/simd.h"
+
+// A block of b's panels stays in the L2 cache while strips of a, read in place, pass over it.
+
+namespace fourlane::kernels {
+namespace {
+
+constexpr Index kBlockBytes = Index{512} * 1024;
+/// A b of this size stays in the L1 cache whatever its stride, so packing it gains nothing.
+constexpr Index kInPlaceBytes = Index{16} * 1024;
+/// Few enough rows of an unpacked b at once for the prefetcher to follow each.
+constexpr Index kStreamedDepth = 16;
+
+template <class T>
+constexpr Index kWidth = 2 * simd::kLanes<T>;
+
+/// Two panels are at least a cache line of c, which threads should not share.
+template <class T>
+constexpr Index kColumnStep = 2 * kWidth<T>;
+
+enum class Method : std::uint8_t {
+  /// Dot products: b is dense along the depth, and one side is too thin to repay packing.
+  dots,
+  /// Tiles on a row-major b where it lies.
+  in_place,
+  /// Tiles on panels, packed or decoded block by block unless they come ready.
+  panels,
+};
+
+/// What fixes the order of summation. It is chosen for the whole product, before any split.
+struct Scheme {
+  Method method;
+  Index block_depth;
+};
+
+template <class T>
+Scheme choose_scheme(const Gemm<T>& p) {
+  const Index depth = std::max<Index>(p.depth, 1);
+  const Index block_depth = slab_depth(depth);
+  if (p.b_layout != Layout::strided) return {Method::panels, block_depth};
+  if (p.b.row_stride == 1 && depth >= 2 * kWidth<T> && std::min(p.rows, p.columns) <= 3) {
+    return {Method::dots, depth};
+  }
+  if (p.b.column_stride == 1 && p.columns >= kWidth<T>) {
+    if (std::abs(p.b.row_stride) <= kInPlaceBytes / Index{sizeof(T)} / depth) {
+      return {Method::in_place, block_depth};
+    }
+    if (p.rows <= simd::kTileRows) return {Method::in_place, kStreamedDepth};
+  }
+  return {Method::panels, block_depth};
+}
+
+/// Into how many blocks, of whole panels, the columns must be cut to fit in the cache.
+template <class T>
+Index block_count(const Gemm<T>& p, Scheme scheme) {
+  const Index panels = std::max<Index>(kBlockBytes / Index{sizeof(T) * kWidth<T>} / scheme.block_depth, 1);
+  return divide_up(p.columns, panels * kWidth<T>);
+}
+
+/// Where piece `index` begins when `size` is cut into `pieces` at multiples of `step`.
+Index piece_start(Index size, Index step, Index pieces, Index index) {
+  const auto steps = std::int64_t{divide_up(size, step)} * index / pieces;
+  return std::min(static_cast<Index>(steps) * step, size);
+}
+
+/// The part of a product that makes the given rows and columns. `column` starts a panel.
+template <class T>
+Gemm<T> part_of(Gemm<T> p, Index row, Index rows, Index column, Index columns) {
+  p.rows = rows;
+  p.columns = columns;
+  p.a += row * p.a_stride;
+  p.c += row * p.c_stride + column;
+  if (p.bias != nullptr) p.bias += column;
+  if (p.residual != nullptr) p.residual += row * p.c_stride + column;
+  const Index b_bytes = p.b_layout == Layout::strided
+                            ? column * p.b.column_stride * Index{sizeof(T)}
+                            : column / kWidth<T> * p.b.column_stride;
+  p.b.data = static_cast<const std::byte*>(p.b.data) + b_bytes;
+  return p;
+}
+
+template <class T>
+void add_row(T* target, const T* addend, Index count) {
+  simd::transform(target, count, [](auto a, auto b) { return a + b; }, target, addend);
+}
+
+/// Applies the activation and the residual to rows that are still in the cache.
+template <class T>
+void finish_rows(const Gemm<T>& p, Index first, Index count) {
+  if (p.activation == nullptr && p.residual == nullptr) return;
+  for (Index row = first; row < first + count; ++row) {
+    T* c = p.c + row * p.c_stride;
+    if (p.activation != nullptr) p.activation(c, p.columns, c, nullptr, nullptr);
+    if (p.residual != nullptr) add_row(c, p.residual + row * p.c_stride, p.columns);
+  }
+}
+
+template <class T>
+void multiply_by_dots(const Gemm<T>& p) {
+  // Rows of the long side per pass, few enough to stay cached for the short side's next row.
+  constexpr Index kPass = 16;
+  const T* b = static_cast<const T*>(p.b.data);
+  const Index b_stride = p.b.column_stride;
+  if (p.rows <= p.columns) {
+    for (Index column = 0; column < p.columns; column += kPass) {
+      for (Index row = 0; row < p.rows; ++row) {
+        dot_rows(p.a + row * p.a_stride, b + column * b_stride, b_stride,
+                 std::min(kPass, p.columns - column), p.depth, p.c + row * p.c_stride + column, 1);
+      }
+    }
+  } else {
+    for (Index row = 0; row < p.rows; row += kPass) {
+      for (Index column = 0; column < p.columns; ++column) {
+        dot_rows(b + column * b_stride, p.a + row * p.a_stride, p.a_stride,
+                 std::min(kPass, p.rows - row), p.depth, p.c + row * p.c_stride + column, p.c_stride);
+      }
+    }
+  }
+  for (Index row = 0; p.bias != nullptr && row < p.rows; ++row) {
+    add_row(p.c + row * p.c_stride, p.bias, p.columns);
+  }
+  finish_rows(p, 0, p.rows);
+}
+
+/// Points `strip` at rows `[first, first + strip.depth)` of b, in a form that tiles can read.
+template <class T>
+void present_b(const Gemm<T>& p, Method method, Index first, T* scratch, Strip<T>& strip) {
+  const T* b = static_cast<const T*>(p.b.data);
+  strip.b = scratch;
+  strip.b_stride = kWidth<T>;
+  strip.panel_stride = strip.depth * kWidth<T>;
+  if (method == Method::in_place) {
+    strip.b = b + first * p.b.row_stride;
+    strip.b_stride = p.b.row_stride;
+    strip.panel_stride = kWidth<T>;
+  } else if (p.b_layout == Layout::strided) {
+    pack_panels(sizeof(T), {b + first * p.b.row_stride, p.b.row_stride, p.b.column_stride},
+                strip.depth, p.columns, kWidth<T>, strip.panel_stride * sizeof(T), scratch);
+  } else if constexpr (std::is_same_v<T, float>) {
+    const std::byte* slab = static_cast<const std::byte*>(p.b.data) + first / slab_depth(p.depth) * p.b.row_stride;
+    if (p.b_layout == Layout::dense_panels) {
+      strip.b = reinterpret_cast<const float*>(slab);
+      strip.panel_stride = p.b.column_stride / Index{sizeof(float)};
+      return;
+    }
+    for (Index panel = 0; panel * kWidth<T> < p.columns; ++panel) {
+      unpack_weight_panel(p.b_layout, slab + panel * p.b.column_stride, strip.depth, scratch + panel * strip.panel_stride);
+    }
+  }
+}
+
+template <class T>
+void multiply_block(const Gemm<T>& p, Scheme scheme, T* scratch) {
+  Strip<T> strip{};
+  strip.columns = p.columns;
+  strip.a_stride = p.a_stride;
+  strip.c_stride = p.c_stride;
+  Index first = 0;
+  do {
+    strip.depth = std::min(scheme.block_depth, p.depth - first);
+    present_b(p, scheme.method, first, scratch, strip);
+    for (Index row = 0; row < p.rows; row += strip.rows) {
+      strip.rows = next_strip_rows(p.rows - row, simd::kTileRows);
+      strip.a = p.a + row * p.a_stride + first;
+      strip.c = p.c + row * p.c_stride;
+      strip.addend = first == 0 ? p.bias : strip.c;
+      strip.addend_stride = first == 0 ? 0 : p.c_stride;
+      multiply_strip(strip);
+      if (first + strip.depth == p.depth) finish_rows(p, row, strip.rows);
+    }
+    first += strip.depth;
+  } while (first < p.depth);
+}
+
+template <class T>
+void multiply(const Gemm<T>& p, Scheme scheme, T* scratch) {
+  if (scheme.method == Method::dots) {
+    multiply_by_dots(p);
+    return;
+  }
+  // A partial panel cannot be read in place, since tiles read all of its width.
+  const Index ragged = scheme.method == Method::in_place ? p.columns % kWidth<T> : 0;
+  const Index body = p.columns - ragged;
+  const Index blocks = block_count(p, scheme);
+  for (Index block = 0, column = 0; block < blocks; ++block) {
+    const Index end = piece_start(body, kWidth<T>, blocks, block + 1);
+    multiply_block(part_of(p, 0, p.rows, column, end - column), scheme, scratch);
+    column = end;
+  }
+  if (ragged > 0) {
+    multiply_block(part_of(p, 0, p.rows, body, ragged), {Method::panels, scheme.block_depth}, scratch);
+  }
+}
+
+struct Split {
+  Index row_pieces = 1, column_pieces = 1;
+};
+
+/// Cuts one product of a batch into tasks. Each thread gets columns of its own first, so that no
+/// two read the same part of b. There are spare tasks for a thread that is faster than the rest.
+template <class T>
+Split choose_split(const Gemm<T>& p, Scheme scheme, Index batches, int threads) {
+  constexpr Index kTasksPerThread = 6;
+  if (threads == 1) return {};
+  const Index wanted = divide_up(threads * (scheme.block_depth == kStreamedDepth ? 1 : kTasksPerThread), batches);
+  const Index strips = divide_up(p.rows, simd::kTileRows);
+  // Ready panels cost nothing to visit again, so the spare tasks come from their rows.
+  const bool is_ready = p.b_layout == Layout::dense_panels && strips > 1;
+  const Index columns = std::min(round_up(std::max(block_count(p, scheme), is_ready ? 1 : wanted), wanted > 1 ? threads : 1),
+                                 divide_up(p.columns, kColumnStep<T>));
+  return {std::min(divide_up(wanted, columns), is_ready ? strips : divide_up(strips, 4)), columns};
+}
+
+}  // namespace
+
+template <class T>
+Index gemm_scratch_size(Index depth, Index columns) {
+  constexpr Index kBlockSize = kBlockBytes / sizeof(T);
+  const Index width = round_up(std::min(columns, kBlockSize), kWidth<T>);
+  return round_up(std::min(std::min(depth, kMaxSlabDepth) * width, kBlockSize), 16);
+}
+
+template <class T>
+void gemm_serial(const Gemm<T>& problem, T* scratch) {
+  multiply(problem, choose_scheme(problem), scratch);
+}
+
+template <class T>
+void gemm(const Gemm<T>& problem, const GemmBatch& batch) {
+  const Index batches = product(batch.shape);
+  const Index outputs = problem.rows * problem.columns;
+  if (batches * outputs == 0) return;
+
+  // Reading b costs about as much as multiplying a few rows by it.
+  const double vector_products = static_cast<double>(batches * problem.columns) *
+                                 static_cast<double>(problem.rows + 3) *
+                                 static_cast<double>(problem.depth + 8) / simd::kLanes<T>;
+  const int threads = threads_for(vector_products / 2);
+  const Scheme scheme = choose_scheme(problem);
+  const Split split = choose_split(problem, scheme, batches, threads);
+  const Index pieces = split.row_pieces * split.column_pieces;
+
+  const bool packs = scheme.method != Method::dots && problem.b_layout != Layout::dense_panels;
+  const Index scratch_size = packs ? gemm_scratch_size<T>(problem.depth, problem.columns) : 0;
+  const Storage scratch = allocate({threads, scratch_size}, sizeof(T));
+  parallel_tasks(batches * pieces, threads, [&](Index task, int thread) {
+    const Index item = task / pieces;
+    Gemm<T> p = problem;
+    p.a += offset_of(item, batch.shape, batch.a_strides);
+    p.b.data = static_cast<const T*>(p.b.data) + offset_of(item, batch.shape, batch.b_strides);
+    p.c += item * outputs;
+    if (p.residual != nullptr) p.residual += item * outputs;
+    if (pieces > 1) {
+      const Index strips = divide_up(p.rows, simd::kTileRows);
+      const auto row_at = [&](Index piece) {
+        return piece_start(p.rows, 1, strips, piece_start(strips, 1, split.row_pieces, piece));
+      };
+      const auto column_at = [&](Index piece) { return piece_start(p.columns, kColumnStep<T>, split.column_pieces, piece); };
+      const Index row_piece = task % split.row_pieces;
+      const Index column_piece = task % pieces / split.row_pieces;
+      const Index row = row_at(row_piece);
+      const Index column = column_at(column_piece);
+      p = part_of(p, row, row_at(row_piece + 1) - row, column, column_at(column_piece + 1) - column);
+    }
+    multiply(p, scheme, scratch.data<T>() + thread * scratch_size);
+  });
+}
+
+template Index gemm_scratch_size<float>(Index, Index);
+template void gemm_serial(const Gemm<float>&, float*);
+template void gemm(const Gemm<float>&, const GemmBatch&);
+template void gemm(const Gemm<double>&, const GemmBatch&);
+template void gemm(const Gemm<std::int64_t>&, const GemmBatch&);
+
+}  // namespace fourlane::kernels

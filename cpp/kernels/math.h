@@ -1,0 +1,173 @@
+#pragma once
+
+// Vector maths. The float32 bounds, in units in the last place, hold on every build and are
+// checked by sweeps. float64 goes lane by lane through the C library.
+
+#include <cmath>
+#include <limits>
+
+#include "simd/simd.h"
+
+namespace fourlane::math {
+
+using simd::constant;
+using simd::F32;
+using simd::F64;
+using simd::I32;
+using simd::multiply_add;
+using simd::U32;
+
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+/// Horner's rule; coefficients come lowest power first.
+template <float First, float... Rest>
+FOURLANE_INLINE F32 polynomial(F32 x) {
+  if constexpr (sizeof...(Rest) == 0) {
+    return constant<First>();
+  } else {
+    return multiply_add(polynomial<Rest...>(x), x, constant<First>());
+  }
+}
+
+template <float Low, float High>
+FOURLANE_INLINE F32 clamp(F32 x) {
+  return simd::at_most(simd::at_least(x, constant<Low>()), constant<High>());
+}
+
+FOURLANE_INLINE U32 sign_bit(F32 x) { return (U32)x & (U32)constant<-0.0F>(); }
+
+// ln 2 in two parts, the first short enough that its product with an exponent is exact.
+inline constexpr float kLn2High = 0.693145751953125F;
+inline constexpr float kLn2Low = 1.42860682e-6F;
+
+/// exp(x) = 2^n * (1 + excess).
+struct ExpParts {
+  /// n + 127 in the low bits, so that a shift by 23 gives 2^n.
+  U32 biased_exponent;
+  F32 excess;
+
+  F32 power_of_two() const { return (F32)(biased_exponent << 23); }
+};
+
+FOURLANE_INLINE ExpParts split_exp(F32 x) {
+  // Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits.
+  const F32 rounder = constant<12582912.0F + 127>();
+  const F32 shifted = multiply_add(x, constant<1.44269504F>(), rounder);
+  const F32 n = shifted - rounder;
+  const F32 r = multiply_add(n, constant<-kLn2Low>(), multiply_add(n, constant<-kLn2High>(), x));
+  const F32 tail = polynomial<0.499999995F, 0.166665766F, 0.0416668548F, 0.00836325992F,
+                              0.00139013357F>(r);
+  return {(U32)shifted, multiply_add(r * r, tail, r)};
+}
+
+/// Within 2 ULP, down to the smallest subnormal.
+FOURLANE_INLINE F32 exp(F32 x) {
+  const ExpParts parts = split_exp(clamp<-104.0F, 89.0F>(x));
+  // 2^n may not be a normal number, so it is applied in two halves.
+  const I32 twice_biased = ((I32)(parts.biased_exponent << 22) >> 22) + 127;
+  const auto first = (F32)((twice_biased >> 1) << 23);
+  const auto second = (F32)((twice_biased - (twice_biased >> 1)) << 23);
+  return multiply_add(parts.excess, first, first) * second;
+}
+
+/// exp for x <= 0, within 2 ULP. Results under 2^-125 become zero, which keeps subnormals, slow on
+/// many processors, out of the sums that follow.
+FOURLANE_INLINE F32 exp_non_positive(F32 x) {
+  const ExpParts parts = split_exp(x);
+  const F32 scale = parts.power_of_two();
+  return (F32)((I32)multiply_add(parts.excess, scale, scale) & ~(x < constant<-86.7F>()));
+}
+
+/// Within 2 ULP.
+FOURLANE_INLINE F32 log(F32 x) {
+  const I32 subnormal = x < constant<std::numeric_limits<float>::min()>();
+  const auto bits = (U32)(subnormal ? x * constant<8388608.0F>() : x);
+  // x = 2^n * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
+  const I32 exponent = (I32)(bits - (U32)constant<0.707106781F>()) >> 23;
+  const F32 f = (F32)(bits - ((U32)exponent << 23)) - constant<1.0F>();
+  const F32 n = __builtin_convertvector(exponent - (subnormal & 23), F32);
+  // log(1 + f) = 2 atanh(s) = f - s * (f - s^2 * P(s^2)), with s = f / (2 + f).
+  const F32 s = f / (f + constant<2.0F>());
+  const F32 square = s * s;
+  const F32 series = square * polynomial<0.666666852F, 0.399887313F, 0.295820186F>(square);
+  const F32 small = multiply_add(s, series - f, multiply_add(n, constant<kLn2Low>(), f));
+  const F32 result = multiply_add(n, constant<kLn2High>(), small);
+  // The square root gives NaN for negatives and passes infinity and NaN through.
+  const I32 ordinary = (x > F32{}) & (x < constant<kInfinity>());
+  if (!simd::any(~ordinary)) return result;
+  return ordinary ? result : (x == F32{} ? constant<-kInfinity>() : simd::sqrt(x));
+}
+
+/// Within 4 ULP, and never outside [-1, 1].
+FOURLANE_INLINE F32 tanh(F32 x) {
+  const U32 sign = sign_bit(x);
+  const F32 magnitude = simd::at_most((F32)((U32)x ^ sign), constant<10.0F>());
+  const ExpParts parts = split_exp(magnitude + magnitude);
+  const F32 scale = parts.power_of_two();
+  const F32 expm1 = multiply_add(parts.excess, scale, scale - constant<1.0F>());
+  return (F32)((U32)(expm1 / (expm1 + constant<2.0F>())) | sign);
+}
+
+/// Within 4 ULP of results over 2^-125, and never outside [0, 1].
+FOURLANE_INLINE F32 sigmoid(F32 x) {
+  const F32 one = constant<1.0F>();
+  const F32 e = exp_non_positive((F32)((U32)x | (U32)constant<-0.0F>()));
+  return (x < F32{} ? e : one) / (one + e);
+}
+
+/// Within 8 ULP, and exactly -1 or 1 far from zero. A rational minimax fit of erf(x) / x.
+FOURLANE_INLINE F32 erf(F32 x) {
+  x = clamp<-4.2F, 4.2F>(x);
+  const F32 square = x * x;
+  const F32 numerator = polynomial<1.12837915F, 0.190410817F, 0.0527492186F, 0.00376578272F,
+                                   0.000284882747F, 2.05000391e-6F>(square);
+  const F32 denominator = polynomial<1.0F, 0.502079933F, 0.114110837F, 0.0149695502F,
+                                     0.0011625689F, 3.80908561e-5F>(square);
+  return clamp<-1.0F, 1.0F>(x * numerator / denominator);
+}
+
+inline F64 exp(F64 x) { return simd::per_lane([](double v) { return std::exp(v); }, x); }
+inline F64 exp_non_positive(F64 x) { return exp(x); }
+inline F64 log(F64 x) { return simd::per_lane([](double v) { return std::log(v); }, x); }
+inline F64 tanh(F64 x) { return simd::per_lane([](double v) { return std::tanh(v); }, x); }
+inline F64 erf(F64 x) { return simd::per_lane([](double v) { return std::erf(v); }, x); }
+inline F64 sigmoid(F64 x) {
+  const F64 e = exp(-simd::abs(x));
+  return (x < 0 ? e : simd::splat(1.0)) / (1 + e);
+}
+
+/// `Value` in every lane of a float32 or float64 vector.
+template <class V, double Value>
+FOURLANE_INLINE V number() {
+  if constexpr (std::is_same_v<V, F32>) {
+    return constant<static_cast<float>(Value)>();
+  } else {
+    return simd::splat(static_cast<simd::Lane<V>>(Value));
+  }
+}
+
+template <class V>
+FOURLANE_INLINE V relu(V x) {
+  if constexpr (std::is_same_v<V, F32>) return simd::at_least(x, F32{});
+  return x < 0 ? V{} : x;
+}
+
+template <class V>
+FOURLANE_INLINE V gelu(V x) {
+  const V half = x * number<V, 0.5>();
+  return multiply_add(half, erf(x * number<V, 0.7071067811865476>()), half);
+}
+
+/// The tanh approximation, through (1 + tanh(u)) / 2 = sigmoid(2u).
+template <class V>
+FOURLANE_INLINE V gelu_tanh(V x) {
+  constexpr double kLinear = 2 * 0.7978845608028654;
+  return x * sigmoid(x * multiply_add(x * x, number<V, kLinear * 0.044715>(), number<V, kLinear>()));
+}
+
+template <class V>
+FOURLANE_INLINE V silu(V x) {
+  return x * sigmoid(x);
+}
+
+}  // namespace fourlane::math

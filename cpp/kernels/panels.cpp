@@ -1,0 +1,152 @@
+#include "kernels/panels.h"
+
+#include <array>
+#include <cstring>
+
+#include "core/thread_pool.h"
+#include "kernels/copy.h"
+#include "kernels/half.h"
+#include "simd/simd.h"
+
+namespace fourlane::kernels {
+namespace {
+
+constexpr Index kRowBytes = Index{2} * simd::kVectorBytes;
+constexpr Index kWidth = kRowBytes / sizeof(float);
+
+// A weight format gives its element, the header that starts each panel, and how to decode.
+
+struct NoHeader {
+  static constexpr Index kBytes = 0;
+  static void write(const Quantization& /*all*/, Index /*first*/, Index /*count*/, void* /*target*/) {}
+};
+
+struct DenseFormat {
+  using Element = float;
+  using Header = NoHeader;
+  static float decode(Element value, const Header& /*header*/, Index /*column*/) { return value; }
+};
+
+struct Float16Format {
+  using Element = Float16;
+  using Header = NoHeader;
+  static float decode(Element value, const Header& /*header*/, Index /*column*/) {
+    return value.widen();
+  }
+};
+
+struct Int8Format {
+  using Element = std::int8_t;
+  struct Header {
+    static constexpr Index kBytes = 2 * kRowBytes;
+    std::array<float, kWidth> scales, zero_points;
+
+    static void write(const Quantization& all, Index first, Index count, void* target) {
+      Header header{};
+      std::copy_n(all.scales + first, count, header.scales.begin());
+      std::copy_n(all.zero_points + first, count, header.zero_points.begin());
+      std::memcpy(target, &header, kBytes);
+    }
+  };
+  static float decode(Element value, const Header& header, Index column) {
+    return (static_cast<float>(value) - header.zero_points[column]) * header.scales[column];
+  }
+};
+
+template <class Visitor>
+decltype(auto) with_format(Layout layout, const Visitor& visit) {
+  switch (layout) {
+    case Layout::float16_panels: return visit(Float16Format{});
+    case Layout::int8_panels: return visit(Int8Format{});
+    default: return visit(DenseFormat{});
+  }
+}
+
+/// Packs whole panels of a row-major matrix. It goes row by row, to read each cache line once.
+void pack_rows(const std::byte* source, Index row_bytes, Index depth, Index panel_count,
+               Index panel_bytes, std::byte* panels) {
+  constexpr Index kRowsAtOnce = 8;
+  for (Index first = 0; first < depth; first += kRowsAtOnce) {
+    const Index rows = std::min(kRowsAtOnce, depth - first);
+    for (Index panel = 0; panel < panel_count; ++panel) {
+      const std::byte* from = source + first * row_bytes + panel * kRowBytes;
+      std::byte* to = panels + panel * panel_bytes + first * kRowBytes;
+      for (Index row = 0; row < rows; ++row) {
+        std::memcpy(to + row * kRowBytes, from + row * row_bytes, kRowBytes);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void pack_panels(Index element_size, const StridedMatrix& matrix, Index depth, Index columns,
+                 Index width, Index panel_bytes, void* panels) {
+  const auto* source = static_cast<const std::byte*>(matrix.data);
+  auto* target = static_cast<std::byte*>(panels);
+  Index done = 0;
+  if (matrix.column_stride == 1 && width * element_size == kRowBytes) {
+    done = columns / width;
+    pack_rows(source, matrix.row_stride * element_size, depth, done, panel_bytes, target);
+  }
+  for (; done * width < columns; ++done) {
+    const std::byte* from = source + done * width * matrix.column_stride * element_size;
+    std::byte* to = target + done * panel_bytes;
+    const Index filled = std::min(width, columns - done * width);
+    if (filled < width) std::memset(to, 0, depth * width * element_size);
+    if (matrix.row_stride == 1) {
+      transpose(element_size, filled, depth, from, matrix.column_stride, to, width);
+    } else {
+      copy(element_size, {depth, filled}, from, {matrix.row_stride, matrix.column_stride}, to, {width, 1});
+    }
+  }
+}
+
+WeightGeometry weight_geometry(Layout layout, Index depth, Index columns) {
+  const Index panel_bytes = with_format(layout, [&]<class Format>(Format) {
+    return Format::Header::kBytes + slab_depth(depth) * kWidth * Index{sizeof(typename Format::Element)};
+  });
+  const Index panels = divide_up(columns, kWidth);
+  check_shape({panels}, panel_bytes);
+  return {panels * panel_bytes, panel_bytes, divide_up(depth, slab_depth(depth))};
+}
+
+void pack_weight(Layout layout, const StridedMatrix& matrix, const Quantization& quantization,
+                 Index depth, Index columns, void* panels) {
+  const WeightGeometry geometry = weight_geometry(layout, depth, columns);
+  const auto cycles = static_cast<double>(geometry.panel_bytes);
+  for (Index slab = 0; slab < geometry.slabs; ++slab) {
+    const Index row = slab * slab_depth(depth);
+    parallel_ranges(divide_up(columns, kWidth), cycles, [&](Index begin, Index end) {
+      const Index first = begin * kWidth;
+      const Index count = std::min(end * kWidth, columns) - first;
+      std::byte* target = static_cast<std::byte*>(panels) + slab * geometry.slab_bytes + begin * geometry.panel_bytes;
+      with_format(layout, [&]<class Format>(Format) {
+        using Element = typename Format::Element;
+        StridedMatrix part = matrix;
+        part.data = static_cast<const Element*>(matrix.data) + row * matrix.row_stride + first * matrix.column_stride;
+        pack_panels(sizeof(Element), part, std::min(slab_depth(depth), depth - row), count, kWidth,
+                    geometry.panel_bytes, target + Format::Header::kBytes);
+        for (Index done = 0; done < count; done += kWidth, target += geometry.panel_bytes) {
+          Format::Header::write(quantization, first + done, std::min(kWidth, count - done), target);
+        }
+      });
+    });
+  }
+}
+
+void unpack_weight_panel(Layout layout, const void* panel, Index rows, float* out) {
+  with_format(layout, [&]<class Format>(Format) {
+    using Header = typename Format::Header;
+    Header header;
+    if constexpr (Header::kBytes > 0) std::memcpy(&header, panel, Header::kBytes);
+    const auto* __restrict from = reinterpret_cast<const typename Format::Element*>(
+                           static_cast<const std::byte*>(panel) + Header::kBytes);
+    float* __restrict to = out;
+    for (Index row = 0; row < rows; ++row, from += kWidth, to += kWidth) {
+      simd::unroll<kWidth>([&](int column) { to[column] = Format::decode(from[column], header, column); });
+    }
+  });
+}
+
+}  // namespace fourlane::kernels

@@ -1,0 +1,51 @@
+#pragma once
+
+// A panel is two vectors' worth of neighbouring columns of a [depth, columns] matrix, stored row after
+// row, so that the micro-kernel reads it as one stream. The last panel is padded with zeros.
+
+#include "core/dims.h"
+#include "core/layout.h"
+
+namespace fourlane::kernels {
+
+struct StridedMatrix {
+  const void* data;
+  Index row_stride, column_stride;
+};
+
+/// Copies a matrix to panels of `width` columns that start `panel_bytes` apart.
+void pack_panels(Index element_size, const StridedMatrix& matrix, Index depth, Index columns,
+                 Index width, Index panel_bytes, void* panels);
+
+// Weight formats: panels that are packed once and multiplied as float32.
+
+/// Per-column parameters of a quantised weight: value = (stored - zero_point) * scale.
+struct Quantization {
+  const float* scales;
+  const float* zero_points;
+};
+
+/// A product runs over its depth in equal slabs of at most this many rows, so that a strip of the
+/// left operand stays in the L1 cache.
+inline constexpr Index kMaxSlabDepth = 512;
+
+inline Index slab_depth(Index depth) {
+  return depth > 0 ? divide_up(depth, divide_up(depth, kMaxSlabDepth)) : 1;
+}
+
+/// A packed weight holds all the panels of one slab, then those of the next. Weights mostly come
+/// from main memory, and the prefetcher keeps up only with one long stream.
+struct WeightGeometry {
+  Index slab_bytes, panel_bytes, slabs;
+};
+
+WeightGeometry weight_geometry(Layout layout, Index depth, Index columns);
+
+/// `matrix` has the layout's element type. Only quantised layouts read `quantization`. Threaded.
+void pack_weight(Layout layout, const StridedMatrix& matrix, const Quantization& quantization,
+                 Index depth, Index columns, void* panels);
+
+/// Decodes one panel to a dense float32 panel.
+void unpack_weight_panel(Layout layout, const void* panel, Index rows, float* out);
+
+}  // namespace fourlane::kernels

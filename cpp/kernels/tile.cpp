@@ -1,0 +1,154 @@
+#include "kernels/tile.h"
+
+#include <array>
+#include <cstdint>
+#include <utility>
+
+#include "kernels/row_fold.h"
+#include "simd/simd.h"
+
+namespace fourlane::kernels {
+namespace {
+
+using simd::kLanes;
+using simd::unroll;
+
+template <class T>
+constexpr Index kWidth = 2 * kLanes<T>;
+
+/// Computes `count` tiles of `Rows` x `Panels` panels, from panel `first` on, in registers.
+template <class T, int Rows, int Panels>
+void multiply_tiles(const Strip<T>& strip, Index first, Index count) {
+  constexpr int kVectors = 2 * Panels;
+  const Index a_stride = strip.a_stride;
+  const Index b_stride = strip.b_stride;
+  const Index panel_stride = strip.panel_stride;
+  for (Index panel = first; count > 0; --count, panel += Panels) {
+    std::array<std::array<simd::Vector<T>, kVectors>, Rows> sums{};
+    const T* a = strip.a;
+    const T* const a_end = a + strip.depth;
+    const T* b = strip.b + panel * panel_stride;
+    // Unrolled, this loop makes V8 hoist the loads and spill the sums.
+#pragma GCC unroll 1
+    for (; a != a_end; ++a, b += b_stride) {
+      std::array<simd::Vector<T>, kVectors> right;
+      unroll<kVectors>([&](int v) { right[v] = simd::load(b + v / 2 * panel_stride + v % 2 * kLanes<T>); });
+      unroll<Rows>([&](int row) {
+        const auto left = simd::splat(a[row * a_stride]);
+        unroll<kVectors>([&](int v) { sums[row][v] = simd::multiply_add(left, right[v], sums[row][v]); });
+      });
+    }
+    if (strip.addend != nullptr) {
+      const T* addend = strip.addend + panel * kWidth<T>;
+      unroll<Rows>([&](int row) {
+        unroll<kVectors>([&](int v) { sums[row][v] += simd::load(addend + v * kLanes<T>); });
+        addend += strip.addend_stride;
+      });
+    }
+    T* c = strip.c + panel * kWidth<T>;
+    const Index c_stride = strip.c_stride;
+    unroll<Rows>([&](int row) {
+      unroll<kVectors>([&](int v) { simd::store(c + v * kLanes<T>, sums[row][v]); });
+      c += c_stride;
+    });
+  }
+}
+
+template <class T>
+using TileKernel = void (*)(const Strip<T>&, Index, Index);
+
+/// The one-panel kernels by row count, less one. Being called through a table also keeps each a
+/// small function of its own, which V8 optimises after a few calls.
+template <class T>
+constexpr auto kTileKernels = []<int... Row>(std::integer_sequence<int, Row...>) {
+  return std::array<TileKernel<T>, sizeof...(Row)>{multiply_tiles<T, Row + 1, 1>...};
+}(std::make_integer_sequence<int, simd::kTileRows>());
+
+/// One or two rows need more columns to keep enough sums in flight.
+template <class T>
+constexpr std::array<TileKernel<T>, 2> kWideKernels{multiply_tiles<T, 1, 3>, multiply_tiles<T, 2, 2>};
+
+template <class T>
+void multiply_partial_panel(const Strip<T>& strip, Index panel) {
+  std::array<T, simd::kTileRows * kWidth<T>> tile;
+  Strip<T> whole = strip;
+  whole.b += panel * strip.panel_stride;
+  whole.addend = nullptr;
+  whole.c = tile.data();
+  whole.c_stride = kWidth<T>;
+  kTileKernels<T>[strip.rows - 1](whole, 0, 1);
+  const Index first = panel * kWidth<T>;
+  for (Index row = 0; row < strip.rows; ++row) {
+#pragma GCC unroll 1
+    for (Index column = first; column < strip.columns; ++column) {
+      const T addend = strip.addend != nullptr ? strip.addend[row * strip.addend_stride + column] : 0;
+      strip.c[row * strip.c_stride + column] = tile[row * kWidth<T> + column - first] + addend;
+    }
+  }
+}
+
+template <class T, int Count>
+FOURLANE_INLINE void dot_group(const T* x, const T* rows, Index row_stride, Index depth, T* out,
+                               Index out_stride) {
+  std::array<T, Count> totals{};
+  for (Index i = 0; i < depth;) {
+    const Index end = i + std::min(kSumBlock, depth - i);
+    std::array<std::array<simd::Vector<T>, Count>, 2> sums{};
+    const auto accumulate = [&](int chain, const auto& load) {
+      const auto left = load(x);
+      unroll<Count>([&](int row) {
+        sums[chain][row] = simd::multiply_add(left, load(rows + row * row_stride), sums[chain][row]);
+      });
+    };
+#pragma GCC unroll 1
+    for (; i + 2 * kLanes<T> <= end; i += 2 * kLanes<T>) {
+      unroll<2>([&](int chain) {
+        accumulate(chain, [&](const T* row) { return simd::load(row + i + chain * kLanes<T>); });
+      });
+    }
+    if (i + kLanes<T> <= end) {
+      accumulate(0, [&](const T* row) { return simd::load(row + i); });
+      i += kLanes<T>;
+    }
+    if (i < end) accumulate(1, [&](const T* row) { return simd::load_tail(row + i, end - i); });
+    unroll<Count>([&](int row) { totals[row] += simd::sum_lanes(sums[0][row] + sums[1][row]); });
+    i = end;
+  }
+  unroll<Count>([&](int row) { out[row * out_stride] = totals[row]; });
+}
+
+}  // namespace
+
+Index max_strip_rows() { return simd::kTileRows; }
+
+template <class T>
+void multiply_strip(const Strip<T>& strip) {
+  const Index whole_panels = strip.columns / kWidth<T>;
+  Index done = 0;
+  if (strip.rows <= 2) {
+    const Index group = 4 - strip.rows;
+    kWideKernels<T>[strip.rows - 1](strip, 0, whole_panels / group);
+    done = whole_panels / group * group;
+  }
+  if (done < whole_panels) kTileKernels<T>[strip.rows - 1](strip, done, whole_panels - done);
+  if (whole_panels * kWidth<T> < strip.columns) multiply_partial_panel(strip, whole_panels);
+}
+
+template <class T>
+void dot_rows(const T* x, const T* rows, Index row_stride, Index count, Index depth, T* out,
+              Index out_stride) {
+  Index i = 0;
+  for (; i + 4 <= count; i += 4) {
+    dot_group<T, 4>(x, rows + i * row_stride, row_stride, depth, out + i * out_stride, out_stride);
+  }
+  for (; i < count; ++i) dot_group<T, 1>(x, rows + i * row_stride, 0, depth, out + i * out_stride, 0);
+}
+
+template void multiply_strip(const Strip<float>&);
+template void multiply_strip(const Strip<double>&);
+template void multiply_strip(const Strip<std::int64_t>&);
+template void dot_rows(const float*, const float*, Index, Index, Index, float*, Index);
+template void dot_rows(const double*, const double*, Index, Index, Index, double*, Index);
+template void dot_rows(const std::int64_t*, const std::int64_t*, Index, Index, Index, std::int64_t*, Index);
+
+}  // namespace fourlane::kernels

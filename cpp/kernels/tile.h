@@ -1,0 +1,43 @@
+#pragma once
+
+// The micro-kernels of the matrix product. They neither allocate nor thread.
+
+#include "core/dims.h"
+
+namespace fourlane::kernels {
+
+/// c = a * b + addend, for a strip of a few rows. Strides are in elements.
+template <class T>
+struct Strip {
+  Index rows, columns, depth;
+  /// Dense along the depth.
+  const T* a;
+  Index a_stride;
+  /// Panels that start `panel_stride` apart, with rows `b_stride` apart. All of the last is read.
+  const T* b;
+  Index panel_stride, b_stride;
+  /// Null, or rows `addend_stride` apart. It may be `c`.
+  const T* addend;
+  Index addend_stride;
+  T* c;
+  Index c_stride;
+};
+
+/// The most rows that a strip may have.
+Index max_strip_rows();
+
+/// The height of the next strip when `rows` remain. Heights are even, as short strips are slow.
+inline Index next_strip_rows(Index rows, Index max_rows) {
+  return divide_up(rows, divide_up(rows, max_rows));
+}
+
+/// Each output sums its products in order of depth, whatever the shape of the strip.
+template <class T>
+void multiply_strip(const Strip<T>& strip);
+
+/// `out[i * out_stride]` = the dot product of `x` with the row at `rows + i * row_stride`.
+template <class T>
+void dot_rows(const T* x, const T* rows, Index row_stride, Index count, Index depth, T* out,
+              Index out_stride);
+
+}  // namespace fourlane::kernels

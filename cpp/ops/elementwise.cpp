@@ -1,0 +1,106 @@
+#include "ops/elementwise.h"
+
+#include <vector>
+
+#include "core/thread_pool.h"
+#include "ops/registry.h"
+#include "ops/rules.h"
+#include "tensor/views.h"
+
+namespace fourlane::ops {
+namespace {
+
+using kernels::ElementwiseStep;
+using kernels::kMaxElementwiseInputs;
+using kernels::kMaxElementwiseSteps;
+
+/// A read with a large stride wastes most of each cache line, and a tiled copy does not.
+bool is_transposed(const Tensor& x) {
+  constexpr Index kFitsInCache = 4096;
+  return x.size() > kFitsInCache && x.shape().back() > 1 && std::abs(x.strides().back()) >= 16 &&
+         std::ranges::count(x.strides(), 0) == 0;
+}
+
+Tensor run_program(const Call& call, DType compute, std::span<const ElementwiseStep> steps, double cycles) {
+  const auto count = static_cast<int>(call.inputs.size());
+  std::array<kernels::ElementwiseInput, kMaxElementwiseInputs> inputs;
+  std::vector<Tensor> copies;
+  for (int i = 0; i < count; ++i) {
+    const Tensor& x = is_transposed(call[i]) ? copies.emplace_back(call[i].dense()) : call[i];
+    inputs[i] = {x.data(), x.dtype(), views::broadcast_strides(x, call.shape)};
+  }
+  Tensor out = call.output_in_place(count);
+  kernels::run_elementwise({compute, std::span(inputs).first(count), steps, cycles}, call.shape, call.dtype, out.data());
+  return out;
+}
+
+/// Calls `visit(op, operands)` for each step of a chain.
+template <class Visitor>
+void for_each_step(const Call& call, const Visitor& visit) {
+  for (int step = 0; !call.attributes.field(step).empty(); ++step) {
+    Dims operands = call.attributes.list(step);
+    const Op& op = op_by_id(static_cast<int>(operands[0]));
+    operands.erase(0);
+    const auto is_ready = [&](Index operand) { return operand >= 0 && operand < std::ssize(call.inputs) + step; };
+    if (step == kMaxElementwiseSteps || op.elementwise == nullptr ||
+        op.elementwise->loop(compute_type(call.dtype)) == nullptr ||
+        operands.size() != op.required_inputs || !std::ranges::all_of(operands, is_ready)) {
+      fail(ErrorCode::invalid_argument, "step {} is malformed", {step});
+    }
+    visit(op, operands);
+  }
+}
+
+Tensor run_chain(const Call& call) {
+  const DType compute = compute_type(call.dtype);
+  std::array<ElementwiseStep, kMaxElementwiseSteps> steps{};
+  std::size_t count = 0;
+  double cycles = 0;
+  for_each_step(call, [&](const Op& op, const Dims& operands) {
+    steps[count].function = op.elementwise->loop(compute);
+    std::ranges::copy(operands, steps[count++].operands.begin());
+    cycles += op.elementwise->cycles_per_element;
+  });
+  return run_program(call, compute, std::span(steps).first(count), cycles);
+}
+
+Tensor decompose_chain(const Call& call) {
+  std::vector<Tensor> values;
+  for (const Tensor* input : call.inputs) values.push_back(*input);
+  for_each_step(call, [&](const Op& op, const Dims& operands) {
+    std::vector<const Tensor*> inputs;
+    for (const Index operand : operands) inputs.push_back(&values[operand]);
+    values.push_back(fourlane::apply(op, inputs));
+  });
+  return values.back();
+}
+
+}  // namespace
+
+Tensor run_elementwise(const Call& call) {
+  DType operand_type = call.dtype;
+  if (call.dtype == DType::boolean) {
+    for (const Tensor* input : call.inputs) operand_type = promote(operand_type, input->dtype());
+  }
+  const DType compute = compute_type(operand_type);
+  const Elementwise& function = *call.op.elementwise;
+  const auto last = static_cast<std::uint8_t>(call.inputs.size() - 1);
+  const ElementwiseStep step{function.loop(compute), {0, std::min<std::uint8_t>(1, last), last}};
+
+  // Small dense operands need no planning.
+  const Index count = product(call.shape);
+  const auto is_ready = [&](const Tensor* x) { return x->dtype() == compute && x->size() == count && x->is_dense(); };
+  if (call.dtype == compute && std::ranges::all_of(call.inputs, is_ready) &&
+      threads_for(static_cast<double>(count) * function.cycles_per_element) == 1) {
+    Tensor out = call.output_in_place(last + 1);
+    step.function(out.data(), count, call[0].data(), call[step.operands[1]].data(), call[last].data());
+    return out;
+  }
+  return run_program(call, compute, {&step, 1}, function.cycles_per_element);
+}
+
+constexpr Op kChain{.name = "chain", .required_inputs = 1, .max_inputs = kMaxElementwiseInputs,
+                    .dtype = rules::promoted, .shape = rules::broadcast_all, .run = run_chain,
+                    .decompose = decompose_chain};
+
+}  // namespace fourlane::ops

@@ -1,0 +1,196 @@
+#include "ops/matmul.h"
+
+#include "kernels/gemm.h"
+#include "ops/arithmetic.h"
+#include "ops/creation.h"
+#include "ops/registry.h"
+#include "ops/rules.h"
+#include "tensor/views.h"
+
+namespace fourlane {
+namespace ops {
+namespace {
+
+enum LinearInput : std::uint8_t { kLeft, kRight, kBias, kResidual };
+
+Shape product_shape(const Shape& a, const Shape& b) {
+  if (a.empty() || b.empty()) fail(ErrorCode::shape_mismatch, "operands need at least one axis: {} x {}", {a, b});
+  if (differ(a.back(), b.back(b.size() > 1 ? 1 : 0))) {
+    fail(ErrorCode::shape_mismatch, "inner sizes differ: {} x {}", {a, b});
+  }
+  Shape shape = rules::broadcast_shapes(a.first(a.size() - 2), b.first(b.size() - 2));
+  if (a.size() > 1) shape.push_back(a.back(1));
+  if (b.size() > 1) shape.push_back(b.back());
+  return shape;
+}
+
+Shape linear_shape(const Operands& operands) {
+  Shape shape = product_shape(operands.shape(kLeft), operands.shape(kRight));
+  for (const int input : {kBias, kResidual}) {
+    if (operands.has(input)) shape = rules::broadcast_shapes(shape, operands.shape(input));
+  }
+  return shape;
+}
+
+const Op* activation_of(const Attributes& attributes) {
+  if (attributes.field(0).empty()) return nullptr;
+  const Op& op = op_by_id(attributes.integer(0));
+  if (op.elementwise == nullptr || op.max_inputs != 1 || op.dtype == rules::boolean) {
+    fail(ErrorCode::invalid_argument, "{} is not an activation", {op.name});
+  }
+  return &op;
+}
+
+DType linear_dtype(const Operands& operands) {
+  return activation_of(operands.attributes) != nullptr ? rules::floating(operands) : rules::promoted(operands);
+}
+
+/// Both operands as matrices in `dtype`, arranged for the kernel.
+struct Factors {
+  Tensor a, b;
+  Dims batch;
+
+  Factors(const Tensor& left, const Tensor& right, DType dtype)
+      : a(left.as(dtype)), b(right.layout() == Layout::strided ? right.as(dtype) : right) {
+    if (a.rank() == 1) a = views::reshape(a, {1, a.size()});
+    if (b.rank() == 1) b = views::reshape(b, {b.size(), 1});
+    if (a.shape().back() > 1 && a.strides().back() != 1) a = a.dense();
+    if (b.rank() == 2) {
+      // One tall product uses b once, where a batch would use it again for each item.
+      Tensor rows = views::try_reshape(a, {product(a.shape(), 0, a.rank() - 1), a.shape().back()});
+      if (rows) a = std::move(rows);
+    }
+    constexpr Index kThin = 3;
+    if (b.layout() == Layout::strided && b.shape().back() <= kThin && b.strides().back(1) != 1) {
+      const int last = b.rank() - 1;
+      b = views::move_axis(views::move_axis(b, last, last - 1).copy(), last, last - 1);
+    }
+    batch = to_dims(rules::broadcast_shapes(to_shape(batch_of(a)), to_shape(batch_of(b))));
+  }
+
+  static Dims batch_of(const Tensor& x) { return x.shape().first(x.rank() - 2); }
+
+  Dims batch_strides(const Tensor& x) const {
+    return views::broadcast_strides(x.view(batch_of(x), x.strides().first(x.rank() - 2)), batch);
+  }
+};
+
+template <class T>
+Tensor multiply(const Call& call) {
+  constexpr DType kType = dtype_of<T>();
+  const Factors factors(call[kLeft], call[kRight], kType);
+  const auto& [a, b, batch] = factors;
+  const Tensor bias = call.has(kBias) ? call[kBias].dense(kType) : Tensor();
+  const Tensor residual = call.has(kResidual) ? call[kResidual].dense(kType) : Tensor();
+  const Op* activation = activation_of(call.attributes);
+  const Tensor out = Tensor::empty(kType, call.shape);
+  const kernels::Gemm<T> problem{
+      .rows = a.shape().back(1), .columns = b.shape().back(), .depth = a.shape().back(),
+      .a = a.data<T>(), .a_stride = a.strides().back(1),
+      .b = {b.data(), b.strides().back(1), b.strides().back()}, .b_layout = b.layout(),
+      .c = out.data<T>(), .c_stride = b.shape().back(),
+      .bias = bias ? bias.data<T>() : nullptr,
+      .activation = activation != nullptr ? activation->elementwise->loop(kType) : nullptr,
+      .residual = residual ? residual.data<T>() : nullptr};
+  kernels::gemm(problem, {batch, factors.batch_strides(a), factors.batch_strides(b)});
+  return out.as(call.dtype);
+}
+
+Tensor run_product(const Call& call) {
+  if (call[kRight].layout() != Layout::strided && compute_type(call.dtype) != DType::float32) {
+    fail(ErrorCode::dtype_mismatch, "a packed weight cannot give {}", {call.dtype});
+  }
+  if (call.dtype == DType::float64) return multiply<double>(call);
+  return is_floating(call.dtype) ? multiply<float>(call) : multiply<std::int64_t>(call);
+}
+
+Tensor run_matmul(const Call& call) {
+  // A transposed matrix times a vector is the vector times the matrix, which needs no copy.
+  const Tensor& a = call[kLeft];
+  const Tensor& b = call[kRight];
+  const bool is_column = b.layout() == Layout::strided && (b.rank() == 1 || (b.rank() == 2 && b.shape()[1] == 1));
+  if (a.rank() == 2 && is_column && a.strides()[0] == 1 && a.strides()[1] > 1 && a.shape()[0] > 1) {
+    return views::reshape(matmul(views::reshape(b, {b.size()}), views::move_axis(a, 0, 1)), call.shape);
+  }
+  return run_product(call);
+}
+
+Tensor decompose_linear(const Call& call) {
+  Tensor result = matmul(call[kLeft], call[kRight]);
+  if (call.has(kBias)) result = add(result, call[kBias]);
+  if (const Op* activation = activation_of(call.attributes)) result = apply(*activation, {&result});
+  if (call.has(kResidual)) result = add(result, call[kResidual]);
+  return result.as(call.dtype);
+}
+
+Tensor run_linear(const Call& call) {
+  const auto is_row = [&](const Tensor& x) {
+    return x.rank() > 0 && x.shape().back() == x.size() && x.size() == call[kRight].shape().back();
+  };
+  const bool fits_kernel =
+      call[kRight].rank() > 1 && (!call.has(kBias) || is_row(call[kBias])) &&
+      (!call.has(kResidual) || call[kResidual].shape() == call.shape) &&
+      product_shape(to_shape(call[kLeft].shape()), to_shape(call[kRight].shape())) == to_shape(call.shape);
+  return fits_kernel ? run_product(call) : decompose_linear(call);
+}
+
+Tensor decompose_dequantize(const Call& call) {
+  const DType dtype = compute_type(call.dtype);
+  return cast(mul(sub(cast(call[0], dtype), cast(call[2], dtype)), call[1]), call.dtype);
+}
+
+Tensor pack(const Tensor& matrix, DType dtype, Layout layout, const kernels::Quantization& quantization) {
+  if (matrix.rank() != 2) fail(ErrorCode::shape_mismatch, "a packed weight must be a matrix, not {}", {matrix.shape()});
+  const Index depth = matrix.shape()[0];
+  const Index columns = matrix.shape()[1];
+  const kernels::WeightGeometry geometry = kernels::weight_geometry(layout, depth, columns);
+  Storage panels = allocate({geometry.slabs, geometry.slab_bytes}, 1);
+  kernels::pack_weight(layout, {matrix.data(), matrix.strides()[0], matrix.strides()[1]}, quantization, depth,
+                       columns, panels.data());
+  return {std::move(panels), dtype, matrix.shape(), {geometry.slab_bytes, geometry.panel_bytes}, 0, layout};
+}
+
+}  // namespace
+
+constexpr Op kMatmul{.name = "matmul", .required_inputs = 2, .max_inputs = 2, .dtype = rules::promoted,
+                     .shape = linear_shape, .run = run_matmul, .packable_input = kRight};
+
+constexpr Op kLinear{.name = "linear", .required_inputs = 2, .max_inputs = 4, .dtype = linear_dtype,
+                     .shape = linear_shape, .run = run_linear, .decompose = decompose_linear,
+                     .packable_input = kRight};
+
+constexpr Op kDequantize{.name = "dequantize", .required_inputs = 3, .max_inputs = 3,
+                         .dtype = [](const Operands& operands) { return promote_to_floating(operands.dtype(1)); },
+                         .shape = rules::broadcast_all, .run = decompose_dequantize};
+
+Family matmul_family() {
+  static constexpr std::array kOps{&kMatmul, &kLinear, &kDequantize};
+  return kOps;
+}
+
+}  // namespace ops
+
+Tensor pack_weight(const Tensor& matrix) {
+  if (matrix.dtype() == DType::float16) return ops::pack(matrix, DType::float16, Layout::float16_panels, {});
+  return ops::pack(matrix.as(DType::float32), DType::float32, Layout::dense_panels, {});
+}
+
+Tensor pack_quantized_weight(const Tensor& values, const Tensor& scale, const Tensor& zero_point) {
+  if (size_of(values.dtype()) != 1 || values.rank() != 2) {
+    fail(ErrorCode::invalid_argument, "expected an 8-bit matrix, not {} {}", {values.dtype(), values.shape()});
+  }
+  const auto per_column = [&](const Tensor& x) {
+    if (x.size() != 1 && x.size() != values.shape()[1]) {
+      fail(ErrorCode::shape_mismatch, "{} is not one value per column of {}", {x.shape(), values.shape()});
+    }
+    return views::broadcast(views::reshape(x, {x.size()}), {values.shape()[1]}).dense(DType::float32);
+  };
+  // Unsigned values move down to the signed range, and their zero points with them.
+  const double shift = values.dtype() == DType::uint8 ? 128 : 0;
+  const Tensor stored = cast(sub(values, Tensor::scalar(shift, values.dtype())), DType::int8);
+  const Tensor scales = per_column(scale);
+  const Tensor zero_points = sub(per_column(zero_point), Tensor::scalar(shift, DType::float32));
+  return ops::pack(stored, DType::float32, Layout::int8_panels, {scales.data<float>(), zero_points.data<float>()});
+}
+
+}  // namespace fourlane

@@ -1,0 +1,30 @@
+#pragma once
+
+// Reductions. Integers and bools sum in 64 bits. NaN wins in `max` and `min`.
+
+#include "ops/op.h"
+
+namespace fourlane {
+namespace ops {
+
+/// (x, axes?). Without axes, all are reduced. Attribute: whether they stay, with size 1.
+extern const Op kSum, kMean, kProd;
+/// The same. A second attribute makes an empty axis give the identity, as in ONNX, not an error.
+extern const Op kMax, kMin;
+/// (x, axes?), with the first attribute. Gives the first position, counted over the axes together.
+extern const Op kArgmax, kArgmin;
+/// (x, axis)
+extern const Op kCumsum;
+
+}  // namespace ops
+
+inline Tensor sum(const Tensor& x, const Dims& axes, bool keep_axes = false) { return apply_with_list(ops::kSum, x, axes, {keep_axes}); }
+inline Tensor mean(const Tensor& x, const Dims& axes, bool keep_axes = false) { return apply_with_list(ops::kMean, x, axes, {keep_axes}); }
+inline Tensor prod(const Tensor& x, const Dims& axes, bool keep_axes = false) { return apply_with_list(ops::kProd, x, axes, {keep_axes}); }
+inline Tensor max(const Tensor& x, const Dims& axes, bool keep_axes = false) { return apply_with_list(ops::kMax, x, axes, {keep_axes}); }
+inline Tensor min(const Tensor& x, const Dims& axes, bool keep_axes = false) { return apply_with_list(ops::kMin, x, axes, {keep_axes}); }
+inline Tensor argmax(const Tensor& x, const Dims& axes, bool keep_axes = false) { return apply_with_list(ops::kArgmax, x, axes, {keep_axes}); }
+inline Tensor argmin(const Tensor& x, const Dims& axes, bool keep_axes = false) { return apply_with_list(ops::kArgmin, x, axes, {keep_axes}); }
+inline Tensor cumsum(const Tensor& x, int axis) { return apply_with_list(ops::kCumsum, x, {axis}); }
+
+}  // namespace fourlane

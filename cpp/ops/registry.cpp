@@ -1,0 +1,35 @@
+#include "ops/registry.h"
+
+#include <vector>
+
+#include "ops/elementwise.h"
+
+namespace fourlane::ops {
+
+Family all_ops() {
+  static const std::vector<const Op*> all = [] {
+    std::vector<const Op*> list{&kChain};
+    for (const Family family : {arithmetic_family(), attention_family(), creation_family(), indexing_family(),
+                                logic_family(), matmul_family(), normalization_family(),
+                                reduction_family(), shaping_family(), unary_family()}) {
+      for (const Op* op : family) list.push_back(op);
+    }
+    return list;
+  }();
+  return all;
+}
+
+int op_id(std::string_view name) {
+  const Family all = all_ops();
+  const auto found = std::ranges::find(all, name, &Op::name);
+  if (found == all.end()) fail(ErrorCode::unsupported, "there is no op named {}", {name});
+  return static_cast<int>(found - all.begin());
+}
+
+const Op& op_by_id(int id) {
+  const Family all = all_ops();
+  if (id < 0 || id >= std::ssize(all)) fail(ErrorCode::unsupported, "there is no op number {}", {id});
+  return *all[id];
+}
+
+}  // namespace fourlane::ops

@@ -1,0 +1,67 @@
+#include "ops/rules.h"
+
+namespace fourlane::rules {
+
+DType first_dtype(const Operands& operands) { return operands.dtype(0); }
+
+DType promoted(const Operands& operands) {
+  DType dtype = operands.dtype(0);
+  for (int input = 1; input < operands.count(); ++input) {
+    if (operands.has(input)) dtype = promote(dtype, operands.dtype(input));
+  }
+  return dtype;
+}
+
+DType floating(const Operands& operands) { return promote_to_floating(promoted(operands)); }
+
+DType numeric(const Operands& operands) {
+  const DType dtype = promoted(operands);
+  if (dtype == DType::boolean) fail(ErrorCode::dtype_mismatch, "takes numbers, not bool");
+  return dtype;
+}
+
+DType boolean(const Operands& /*operands*/) { return DType::boolean; }
+
+DType int64(const Operands& /*operands*/) { return DType::int64; }
+
+Shape first_shape(const Operands& operands) { return operands.shape(0); }
+
+Shape broadcast_all(const Operands& operands) {
+  Shape shape = operands.shape(0);
+  for (int input = 1; input < operands.count(); ++input) {
+    if (!operands.has(input)) continue;
+    const Shape other = operands.shape(input);
+    if (!other.empty() && !(other == shape)) shape = broadcast_shapes(shape, other);
+  }
+  return shape;
+}
+
+Shape broadcast_shapes(const Shape& a, const Shape& b) {
+  Shape shape = a.size() >= b.size() ? a : b;
+  for (int skip = 0; skip < std::min(a.size(), b.size()); ++skip) {
+    const Dim left = a.back(skip);
+    const Dim right = b.back(skip);
+    if (differ(left, right) && left != 1 && right != 1) {
+      fail(ErrorCode::shape_mismatch, "shapes do not broadcast: {} and {}", {a, b});
+    }
+    shape.back(skip) = broadcast(left, right);
+  }
+  return shape;
+}
+
+std::int64_t require_number(Dim dim) {
+  if (!dim.is_number()) fail(ErrorCode::invalid_argument, "a size is not known until the model runs");
+  return dim.value();
+}
+
+PerAxis<bool> axis_set(const Shape& axes, int rank) {
+  auto named = PerAxis<bool>::filled(rank, false);
+  for (const Dim axis : axes) {
+    if (std::exchange(named[normalize_axis(require_number(axis), rank)], true)) {
+      fail(ErrorCode::invalid_argument, "an axis is repeated in {}", {axes});
+    }
+  }
+  return named;
+}
+
+}  // namespace fourlane::rules

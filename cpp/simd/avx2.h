@@ -1,0 +1,37 @@
+#pragma once
+
+#include <immintrin.h>
+
+#include <cstdint>
+
+namespace fourlane::simd {
+
+inline constexpr int kVectorBytes = 32;
+inline constexpr int kTileRows = 6;
+
+using F32 = float __attribute__((vector_size(kVectorBytes)));
+using F64 = double __attribute__((vector_size(kVectorBytes)));
+using I32 = std::int32_t __attribute__((vector_size(kVectorBytes)));
+
+inline F32 multiply_add(F32 a, F32 b, F32 c) { return _mm256_fmadd_ps(a, b, c); }
+inline F64 multiply_add(F64 a, F64 b, F64 c) { return _mm256_fmadd_pd(a, b, c); }
+
+// These instructions return their second operand when either is NaN.
+inline F32 at_most(F32 x, F32 limit) { return _mm256_min_ps(limit, x); }
+inline F32 at_least(F32 x, F32 limit) { return _mm256_max_ps(limit, x); }
+
+inline F32 sqrt(F32 x) { return _mm256_sqrt_ps(x); }
+inline F64 sqrt(F64 x) { return _mm256_sqrt_pd(x); }
+inline F32 floor(F32 x) { return _mm256_floor_ps(x); }
+inline F64 floor(F64 x) { return _mm256_floor_pd(x); }
+inline F32 round_even(F32 x) { return _mm256_round_ps(x, _MM_FROUND_NINT); }
+inline F64 round_even(F64 x) { return _mm256_round_pd(x, _MM_FROUND_NINT); }
+
+inline bool any(I32 mask) { return _mm256_movemask_epi8((__m256i)mask) != 0; }
+
+template <float Value>
+F32 constant() {
+  return _mm256_set1_ps(Value);
+}
+
+}  // namespace fourlane::simd

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <arm_neon.h>
+
+#include <cstdint>
+
+namespace fourlane::simd {
+
+inline constexpr int kVectorBytes = 16;
+inline constexpr int kTileRows = 8;
+
+using F32 = float __attribute__((vector_size(kVectorBytes)));
+using F64 = double __attribute__((vector_size(kVectorBytes)));
+using I32 = std::int32_t __attribute__((vector_size(kVectorBytes)));
+
+inline F32 multiply_add(F32 a, F32 b, F32 c) { return vfmaq_f32(c, a, b); }
+inline F64 multiply_add(F64 a, F64 b, F64 c) { return vfmaq_f64(c, a, b); }
+
+inline F32 at_most(F32 x, F32 limit) { return limit < x ? limit : x; }
+inline F32 at_least(F32 x, F32 limit) { return x < limit ? limit : x; }
+
+inline F32 sqrt(F32 x) { return vsqrtq_f32(x); }
+inline F64 sqrt(F64 x) { return vsqrtq_f64(x); }
+inline F32 floor(F32 x) { return vrndmq_f32(x); }
+inline F64 floor(F64 x) { return vrndmq_f64(x); }
+inline F32 round_even(F32 x) { return vrndnq_f32(x); }
+inline F64 round_even(F64 x) { return vrndnq_f64(x); }
+
+inline bool any(I32 mask) { return vmaxvq_u32((uint32x4_t)mask) != 0; }
+
+template <float Value>
+F32 constant() {
+  return vdupq_n_f32(Value);
+}
+
+}  // namespace fourlane::simd

@@ -1,0 +1,171 @@
+#pragma once
+
+// The vector interface. Compiler vector extensions give the arithmetic, comparisons and `?:`.
+// Each instruction set's header adds the operations that differ:
+//
+//   multiply_add(a, b, c)    a * b + c, fused where the build can
+//   at_most, at_least        clamps that keep x when either side is NaN
+//   sqrt, floor, round_even
+//   any(mask)
+//   constant<value>()        a float in every lane, in the form that is cheapest in a loop
+
+#if defined(__wasm_simd128__)
+#include "simd/wasm.h"
+#elif defined(__AVX2__) && defined(__FMA__)
+#include "simd/avx2.h"
+#elif defined(__aarch64__)
+#include "simd/neon.h"
+#else
+#error "Fourlane needs WebAssembly SIMD128, AVX2 with FMA, or 64-bit NEON."
+#endif
+
+#include <cstring>
+#include <type_traits>
+#include <utility>
+
+#include "core/dims.h"
+
+#define FOURLANE_INLINE [[gnu::always_inline]] inline
+
+namespace fourlane::simd {
+
+template <class T, int Bytes>
+struct VectorType {
+  typedef T Type __attribute__((vector_size(Bytes)));  // NOLINT(modernize-use-using): for GCC
+};
+
+template <class T, int Bytes = kVectorBytes>
+using Vector = typename VectorType<T, Bytes>::Type;
+
+using U32 = Vector<std::uint32_t>;
+
+template <class T>
+inline constexpr Index kLanes = kVectorBytes / sizeof(T);
+
+/// The type of one lane of `V`.
+template <class V>
+using Lane = std::remove_cvref_t<decltype(std::declval<V>()[0])>;
+
+template <class V>
+concept FloatVector = std::is_floating_point_v<Lane<V>>;
+
+/// Calls `body(0)` to `body(Count - 1)` with constant indices, which keeps tiles in registers.
+template <int Count, class Body>
+FOURLANE_INLINE void unroll(const Body& body) {
+#pragma GCC unroll 16
+  for (int index = 0; index < Count; ++index) body(index);
+}
+
+template <class T>
+FOURLANE_INLINE Vector<T> splat(T value) {
+  return value - Vector<T>{};
+}
+
+template <int Bytes = kVectorBytes, class T>
+FOURLANE_INLINE Vector<T, Bytes> load(const T* source) {
+  Vector<T, Bytes> vector;
+  std::memcpy(&vector, source, sizeof vector);
+  return vector;
+}
+
+template <class T, class V>
+FOURLANE_INLINE void store(T* target, V vector) {
+  std::memcpy(target, &vector, sizeof vector);
+}
+
+/// Loads fewer than `kLanes` values, so that a tail runs the same vector code as the body.
+template <class T>
+FOURLANE_INLINE Vector<T> load_tail(const T* source, Index count, T padding = 0) {
+  Vector<T> vector = splat(padding);
+  unroll<kLanes<T> - 1>([&](int lane) {
+    if (lane < count) vector[lane] = source[lane];
+  });
+  return vector;
+}
+
+template <class T>
+FOURLANE_INLINE void store_tail(T* target, Vector<T> vector, Index count) {
+  unroll<kLanes<T> - 1>([&](int lane) {
+    if (lane < count) target[lane] = vector[lane];
+  });
+}
+
+/// `out[i] = function(inputs[i]...)`, a vector at a time. `out` may be one of the inputs.
+template <class T, class Function, class... Inputs>
+FOURLANE_INLINE void transform(T* out, Index count, const Function& function,
+                               const Inputs*... inputs) {
+  Index i = 0;
+  for (; i + kLanes<T> <= count; i += kLanes<T>) store(out + i, function(load(inputs + i)...));
+  if (i < count) store_tail(out + i, function(load_tail(inputs + i, count - i)...), count - i);
+}
+
+/// Applies a scalar function to each lane, for what has no vector form.
+template <class V, class Function, class... Others>
+FOURLANE_INLINE V per_lane(const Function& function, V first, Others... others) {
+  unroll<kLanes<Lane<V>>>([&](int lane) { first[lane] = function(first[lane], others[lane]...); });
+  return first;
+}
+
+/// Combines the lanes pairwise.
+template <class V, class Combine>
+FOURLANE_INLINE Lane<V> fold_lanes(V vector, const Combine& combine) {
+  constexpr int kCount = kLanes<Lane<V>>;
+#pragma GCC unroll 4
+  for (int half = kCount / 2; half > 0; half /= 2) {
+    V other = vector;
+    unroll<kCount>([&](int lane) { other[lane] = vector[lane ^ half]; });
+    vector = combine(vector, other);
+  }
+  return vector[0];
+}
+
+template <class V>
+FOURLANE_INLINE Lane<V> sum_lanes(V vector) {
+  return fold_lanes(vector, [](V a, V b) { return a + b; });
+}
+
+/// Integers wrap: the engine is compiled with -fwrapv.
+template <class V>
+  requires(!FloatVector<V>)
+FOURLANE_INLINE V multiply_add(V a, V b, V c) {
+  return a * b + c;
+}
+
+/// The larger of each pair of lanes. NaN wins.
+template <class V>
+FOURLANE_INLINE V maximum(V a, V b) {
+  if constexpr (FloatVector<V>) return ((a > b) | (a != a)) ? a : b;
+  return a > b ? a : b;
+}
+
+/// The smaller of each pair of lanes. NaN wins.
+template <class V>
+FOURLANE_INLINE V minimum(V a, V b) {
+  if constexpr (FloatVector<V>) return ((a < b) | (a != a)) ? a : b;
+  return a < b ? a : b;
+}
+
+template <class V>
+FOURLANE_INLINE V abs(V x) {
+  if constexpr (FloatVector<V>) {
+    using Bits = decltype(x < x);
+    return (V)((Bits)x & ~(Bits)splat(Lane<V>(-0.0)));
+  } else {
+    return x < 0 ? -x : x;
+  }
+}
+
+/// Transposes a square of four 16-byte vectors with 32-bit lanes.
+template <class V>
+FOURLANE_INLINE void transpose_4x4(V& a, V& b, V& c, V& d) {
+  const V ab_low = __builtin_shufflevector(a, b, 0, 4, 1, 5);
+  const V ab_high = __builtin_shufflevector(a, b, 2, 6, 3, 7);
+  const V cd_low = __builtin_shufflevector(c, d, 0, 4, 1, 5);
+  const V cd_high = __builtin_shufflevector(c, d, 2, 6, 3, 7);
+  a = __builtin_shufflevector(ab_low, cd_low, 0, 1, 4, 5);
+  b = __builtin_shufflevector(ab_low, cd_low, 2, 3, 6, 7);
+  c = __builtin_shufflevector(ab_high, cd_high, 0, 1, 4, 5);
+  d = __builtin_shufflevector(ab_high, cd_high, 2, 3, 6, 7);
+}
+
+}  // namespace fourlane::simd

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <wasm_simd128.h>
+
+#include <cstdint>
+
+namespace fourlane::simd {
+
+inline constexpr int kVectorBytes = 16;
+
+// Rows of the matrix tile, which is two vectors wide. V8 has 15 vector registers on x86, and a
+// separate multiply needs a temporary; Node 20, which has no relaxed SIMD, spills at five rows.
+#ifdef __wasm_relaxed_simd__
+inline constexpr int kTileRows = 6;
+#else
+inline constexpr int kTileRows = 4;
+#endif
+
+using F32 = float __attribute__((vector_size(kVectorBytes)));
+using F64 = double __attribute__((vector_size(kVectorBytes)));
+using I32 = std::int32_t __attribute__((vector_size(kVectorBytes)));
+
+#ifdef __wasm_relaxed_simd__
+inline F32 multiply_add(F32 a, F32 b, F32 c) {
+  return (F32)wasm_f32x4_relaxed_madd((v128_t)a, (v128_t)b, (v128_t)c);
+}
+inline F64 multiply_add(F64 a, F64 b, F64 c) {
+  return (F64)wasm_f64x2_relaxed_madd((v128_t)a, (v128_t)b, (v128_t)c);
+}
+#else
+inline F32 multiply_add(F32 a, F32 b, F32 c) { return a * b + c; }
+inline F64 multiply_add(F64 a, F64 b, F64 c) { return a * b + c; }
+#endif
+
+inline F32 at_most(F32 x, F32 limit) { return (F32)wasm_f32x4_pmin((v128_t)x, (v128_t)limit); }
+inline F32 at_least(F32 x, F32 limit) { return (F32)wasm_f32x4_pmax((v128_t)x, (v128_t)limit); }
+
+inline F32 sqrt(F32 x) { return (F32)wasm_f32x4_sqrt((v128_t)x); }
+inline F64 sqrt(F64 x) { return (F64)wasm_f64x2_sqrt((v128_t)x); }
+inline F32 floor(F32 x) { return (F32)wasm_f32x4_floor((v128_t)x); }
+inline F64 floor(F64 x) { return (F64)wasm_f64x2_floor((v128_t)x); }
+inline F32 round_even(F32 x) { return (F32)wasm_f32x4_nearest((v128_t)x); }
+inline F64 round_even(F64 x) { return (F64)wasm_f64x2_nearest((v128_t)x); }
+
+inline bool any(I32 mask) { return wasm_v128_any_true((v128_t)mask); }
+
+// V8 rebuilds a vector constant from integer registers at every use. Loading it is several times
+// cheaper, so constants live in variables that the compiler must assume can change.
+template <float Value>
+__attribute__((used)) inline F32 constant_in_memory = {Value, Value, Value, Value};
+
+template <float Value>
+F32 constant() {
+  return constant_in_memory<Value>;
+}
+
+}  // namespace fourlane::simd

@@ -1,0 +1,77 @@
+// Usage: node main.mjs ["a query" [notes.txt]]
+
+import { readFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+
+import * as fl from 'fourlane';
+
+import { downloadModel } from './download.mjs';
+import { SAMPLE_LINES, SAMPLE_QUERY } from './sample.mjs';
+import { Embedder, linesOf } from './search.mjs';
+
+const USAGE = 'usage: npm start -- ["a query" [notes.txt]]';
+const RESULTS_SHOWN = 5;
+
+/** @param {string} path */
+async function readLines(path) {
+  // npm runs a script in the package's folder, and says here where the user was.
+  const folder = process.env.npm_lifecycle_event === 'start' ? process.env.INIT_CWD : undefined;
+  const bytes = await readFile(resolve(folder ?? '', path));
+  let text;
+  try {
+    text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+  } catch (cause) {
+    throw new Error(`${path} is not UTF-8 text; save it as UTF-8`, { cause });
+  }
+  if (text.includes('\0')) throw new Error(`${path} is not UTF-8 text; save it as UTF-8`);
+  const lines = linesOf(text);
+  if (lines.length === 0) throw new Error(`${path} has no lines to search`);
+  return lines;
+}
+
+/**
+ * @template T
+ * @param {() => Promise<T>} work
+ * @returns {Promise<[T, string]>}
+ */
+async function timed(work) {
+  const start = performance.now();
+  return [await work(), `${(performance.now() - start).toFixed(1)} ms`];
+}
+
+/**
+ * Keeps a line from sending control codes to the terminal.
+ * @param {string} text
+ */
+function printable(text) {
+  return text.replace(/\p{Cc}/gu, ' ');
+}
+
+/** @param {string[]} args */
+async function main(args) {
+  const [query = SAMPLE_QUERY] = args;
+  if (query === '--help' || query === '-h') {
+    console.log(USAGE);
+    return;
+  }
+  if (args.length > 2 || query.trim() === '') throw new Error(USAGE);
+  const lines = args.length === 2 ? await readLines(args[1]) : SAMPLE_LINES;
+
+  const folder = await downloadModel();
+  const readJson = async (/** @type {string} */ name) => /** @type {object} */ (JSON.parse(await readFile(join(folder, name), 'utf8')));
+  const [model, loadTime] = await timed(() => fl.loadModel(join(folder, 'onnx/model.onnx')));
+  const embedder = new Embedder(model, await readJson('tokenizer.json'), await readJson('tokenizer_config.json'));
+  const [embeddings, embedTime] = await timed(() => embedder.embed(lines));
+  const [results, searchTime] = await timed(() => embedder.search(query, lines, embeddings));
+
+  console.log(`\nQuery: ${printable(query)}\n`);
+  for (const { line, score } of results.slice(0, RESULTS_SHOWN)) console.log(`${score.toFixed(3).padStart(7)}  ${printable(line)}`);
+  const { build, threads } = fl.info();
+  console.log(`\nLoaded the model in ${loadTime}, embedded ${lines.length} lines in ${embedTime}, searched in ${searchTime}.`);
+  console.log(`Build: ${build}. Threads: ${threads}.`);
+}
+
+main(process.argv.slice(2)).catch((/** @type {unknown} */ error) => {
+  console.error(error instanceof Error ? error.message : error);
+  process.exitCode = 1;
+});

@@ -1,0 +1,230 @@
+// Compiles the engine to wasm. Objects and links are kept in the user's cache folder under a hash
+// of all that goes into them, so a second checkout, or npm's second `prepare`, costs nothing.
+
+import { createHash, randomUUID } from 'node:crypto';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { copyFile, mkdir, readFile, rename, rm, stat, utimes, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+
+import { cachePath } from './cache.mjs';
+import { ROOT, run, runInParallel } from './shell.mjs';
+import { emscripten, EMSCRIPTEN_VERSION } from './toolchain.mjs';
+
+export const BUILDS = ['simd128', 'simd128-threads', 'relaxed', 'relaxed-threads'];
+
+const COMMON_FLAGS = ['-msimd128', '-fwasm-exceptions', '-Wno-version-check'];
+const COMPILE_FLAGS = ['-std=c++20', '-Icpp', '-DNDEBUG', '-ffp-contract=off', '-fwrapv', '-Wall', '-Wextra', '-Werror'];
+const LINK_FLAGS = [
+  '-O3',
+  '-lembind',
+  '-sEMBIND_AOT',
+  '-sDYNAMIC_EXECUTION=0',
+  '-sMODULARIZE',
+  '-sFILESYSTEM=0',
+  '-sALLOW_MEMORY_GROWTH',
+  '-sMAXIMUM_MEMORY=4GB',
+  '-sINITIAL_MEMORY=4MB',
+  '-sSTACK_SIZE=1MB',
+  '-sEXPORTED_RUNTIME_METHODS=wasmMemory',
+  '-sINCOMING_MODULE_JS_API=locateFile,printErr,wasmMemory',
+  '-Wno-pthreads-mem-growth',
+  ...(process.env.FOURLANE_PROFILE ? ['--profiling-funcs'] : []),
+];
+
+/** One glue file cannot satisfy both bundlers and Jest, so each build is linked twice. */
+const HOSTS = {
+  node: { linked: 'cjs', shipped: 'cjs', flags: ['-sENVIRONMENT=node'] },
+  web: { linked: 'mjs', shipped: 'js', flags: ['-sENVIRONMENT=web,worker', '-sEXPORT_ES6'] },
+};
+
+/** Parsing these takes two thirds of a typical file's time, so they are precompiled. */
+const STANDARD_HEADERS = ['algorithm', 'array', 'atomic', 'chrono', 'cmath', 'deque', 'list', 'map', 'memory', 'optional', 'span', 'string', 'vector'];
+
+const UNUSED_DAYS_BEFORE_REMOVAL = 14;
+
+/** @param {string[]} parts */
+function hash(parts) {
+  return createHash('sha256').update([EMSCRIPTEN_VERSION, ...parts].join('\0')).digest('hex').slice(0, 32);
+}
+
+/** @param {string} path Relative to the checkout. */
+function readSource(path) {
+  return readFileSync(join(ROOT, path), 'utf8');
+}
+
+/**
+ * A source file and all the project's headers that it includes.
+ * @param {string} source
+ */
+function dependenciesOf(source) {
+  const files = new Set([source]);
+  for (const file of files) {
+    for (const [, header] of readSource(file).matchAll(/^#include "(.+)"/gm)) {
+      files.add(existsSync(join(ROOT, 'cpp', header)) ? join('cpp', header) : join(dirname(file), header));
+    }
+  }
+  return [...files];
+}
+
+/**
+ * Only vector code differs between SIMD128 and relaxed builds. Code that runs once, at load, is kept small.
+ * @param {string} source
+ * @param {string[]} dependencies
+ * @param {string} build
+ */
+function compileFlags(source, dependencies, build) {
+  const isVector = dependencies.includes(join('cpp', 'simd', 'simd.h'));
+  const isCold = /formats|graph.(?!execution)|models/.test(source);
+  return [
+    ...COMMON_FLAGS,
+    ...COMPILE_FLAGS,
+    isCold ? '-Oz' : '-O2',
+    ...(source.includes('kernels') ? [] : ['-fno-vectorize', '-fno-slp-vectorize', '-fno-unroll-loops']),
+    ...(build.endsWith('threads') ? ['-pthread'] : []),
+    ...(isVector && build.startsWith('relaxed') ? ['-mrelaxed-simd'] : []),
+  ];
+}
+
+/**
+ * The glue starts threads through the `Worker` that our loader gives it, and sets no global.
+ * @param {string} glue
+ * @param {keyof HOSTS} host
+ */
+function redirectWorkers(glue, host) {
+  /** @type {[RegExp, string][]} */
+  const edits = [[/new Worker\((new URL\(.*?\)|\w+),/g, 'new Module.Worker(null,']];
+  if (host === 'node') edits.push([/global\.Worker=\w+\.Worker;/g, '']);
+  return edits.reduce((text, [pattern, replacement]) => {
+    if (!pattern.test(text)) throw new Error(`The Emscripten glue no longer matches ${String(pattern)}`);
+    return text.replace(pattern, replacement);
+  }, glue);
+}
+
+/** Emscripten, which is found or installed only if there is something to do. */
+class Compiler {
+  /** @type {ReturnType<typeof emscripten> | undefined} */
+  toolchain;
+  /** @type {Map<string, Promise<unknown>>} */
+  headers = new Map();
+  headerFolder = cachePath('build', randomUUID());
+
+  /** @param {string[]} args */
+  async run(args) {
+    const { path, env } = await (this.toolchain ??= emscripten());
+    await run(path, args, { env });
+  }
+
+  /**
+   * @param {string[]} flags
+   * @param {string} source
+   * @param {string} object
+   */
+  async compile(flags, source, object) {
+    const header = join(this.headerFolder, `${hash(flags)}.h`);
+    if (!this.headers.has(header)) this.headers.set(header, this.precompile(flags, header));
+    await this.headers.get(header);
+    await this.run([...flags, '-include-pch', `${header}.pch`, '-c', source, '-o', object]);
+  }
+
+  /**
+   * @param {string[]} flags
+   * @param {string} header
+   */
+  async precompile(flags, header) {
+    await mkdir(this.headerFolder, { recursive: true });
+    await writeFile(header, STANDARD_HEADERS.map((name) => `#include <${name}>\n`).join(''));
+    await this.run([...flags, '-fpch-instantiate-templates', '-xc++-header', header, '-o', `${header}.pch`]);
+  }
+
+  removeHeaders() {
+    return rm(this.headerFolder, { recursive: true, force: true });
+  }
+}
+
+/** Makes missing entries of the cache, each whole or not at all. */
+class CachedJobs {
+  /** @type {Map<string, (output: string) => Promise<unknown>>} */
+  makers = new Map();
+
+  /**
+   * @param {string} key
+   * @param {(output: string) => Promise<unknown>} make
+   */
+  add(key, make) {
+    const path = cachePath('build', key);
+    this.makers.set(path, make);
+    return path;
+  }
+
+  /** @param {string} activity */
+  async finish(activity) {
+    const missing = [...this.makers].filter(([path]) => !existsSync(path));
+    if (missing.length > 0) console.error(`${activity} (${missing.length} to do)`);
+    await runInParallel(
+      missing.map(([path, make]) => async () => {
+        const draft = `${path}.${randomUUID()}`;
+        await make(draft);
+        await rename(draft, path).catch((/** @type {unknown} */ error) => {
+          if (!existsSync(path)) throw error; // Another build may have got there first.
+        });
+      }),
+    );
+    const now = new Date();
+    await Promise.all([...this.makers.keys()].map((path) => utimes(path, now, now)));
+  }
+}
+
+async function removeUnusedEntries() {
+  const cutoff = Date.now() - UNUSED_DAYS_BEFORE_REMOVAL * 24 * 3600 * 1000;
+  for (const name of readdirSync(cachePath('build'))) {
+    const path = cachePath('build', name);
+    const stats = await stat(path).catch(() => undefined);
+    if (stats !== undefined && stats.mtimeMs < cutoff) await rm(path, { recursive: true, force: true });
+  }
+}
+
+/**
+ * Puts the wasm and glue of each build, for each host, in dist/wasm.
+ * @param {string[]} builds
+ * @param {(keyof HOSTS)[]} hosts
+ */
+export async function buildWasm(builds, hosts) {
+  const compiler = new Compiler();
+  const sources = ['cpp', 'bindings']
+    .flatMap((folder) => readdirSync(join(ROOT, folder), { recursive: true, encoding: 'utf8' }).map((file) => join(folder, file)))
+    .filter((file) => file.endsWith('.cpp'))
+    .sort();
+
+  const compiles = new CachedJobs();
+  const links = new CachedJobs();
+  const linked = builds.flatMap((build) => {
+    const objects = sources.map((source) => {
+      const dependencies = dependenciesOf(source);
+      const flags = compileFlags(source, dependencies, build);
+      const key = hash([...flags, source, ...dependencies.map(readSource)]);
+      return compiles.add(`${key}.o`, (object) => compiler.compile(flags, source, object));
+    });
+    return hosts.map((host) => {
+      const args = [...COMMON_FLAGS, ...LINK_FLAGS, ...HOSTS[host].flags, ...(build.endsWith('threads') ? ['-pthread'] : []), ...objects];
+      const folder = links.add(hash([build, ...args]), async (output) => {
+        await mkdir(output);
+        await compiler.run([...args, '-o', join(output, `${build}.${HOSTS[host].linked}`)]);
+      });
+      return { build, host, folder };
+    });
+  });
+
+  await mkdir(cachePath('build'), { recursive: true });
+  await compiles.finish('Compiling the engine').finally(() => compiler.removeHeaders());
+  await links.finish('Linking');
+  await removeUnusedEntries();
+
+  const target = join(ROOT, 'dist', 'wasm');
+  await mkdir(target, { recursive: true });
+  for (const { build, host, folder } of linked) {
+    const glue = await readFile(join(folder, `${build}.${HOSTS[host].linked}`), 'utf8');
+    await writeFile(join(target, `${build}.${HOSTS[host].shipped}`), build.endsWith('threads') ? redirectWorkers(glue, host) : glue);
+    // Both links give the same wasm.
+    await copyFile(join(folder, `${build}.wasm`), join(target, `${build}.wasm`));
+  }
+}

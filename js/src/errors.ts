@@ -1,0 +1,46 @@
+/** The engine's codes, in the order of its `ErrorCode`. */
+export const ENGINE_ERROR_CODES = [
+  'invalid_argument',
+  'shape_mismatch',
+  'dtype_mismatch',
+  'index_out_of_range',
+  'out_of_memory',
+  'invalid_model',
+  'unsupported',
+] as const;
+
+export type ErrorCode =
+  | (typeof ENGINE_ERROR_CODES)[number]
+  | 'not_initialized'
+  | 'disposed'
+  | 'load_failed'
+  | 'worker_failed';
+
+/** Every error that Fourlane raises. The runtime stays usable after any of them. */
+export class FourlaneError extends Error {
+  override readonly name = 'FourlaneError';
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    options?: { cause?: unknown },
+  ) {
+    super(message, options);
+  }
+}
+
+/** Names what could not be loaded, and why. */
+export function loadFailure(what: string, cause: unknown): FourlaneError {
+  return new FourlaneError('load_failed', `cannot load ${what}: ${messageOf(cause)}`, { cause });
+}
+
+export function messageOf(error: unknown): string {
+  const { message, cause } = Object(error) as Partial<Error>;
+  if (message === undefined) return String(error);
+  return cause === undefined ? message : `${message} (${messageOf(cause)})`;
+}
+
+/** The built-in class of a value, such as `Float32Array`. Unlike `instanceof`, it works across realms. */
+export function classOf(value: unknown): string {
+  return Object.prototype.toString.call(value).slice(8, -1);
+}

@@ -1,0 +1,81 @@
+import { classOf, FourlaneError, loadFailure } from '../errors.js';
+import { type ByteStream, platform } from '../platform/platform.js';
+
+/** A URL, a path in Node, or the bytes themselves. */
+export type ModelSource = string | URL | ArrayBufferLike | ArrayBufferView | Blob | Response;
+
+async function* chunksOf(stream: ReadableStream<Uint8Array> | null): AsyncIterable<Uint8Array> {
+  if (stream === null) return;
+  const reader = stream.getReader();
+  try {
+    for (let next = await reader.read(); !next.done; next = await reader.read()) yield next.value;
+  } finally {
+    reader.cancel().catch(() => undefined);
+  }
+}
+
+function fromBytes(bytes: Uint8Array): ByteStream {
+  // eslint-disable-next-line @typescript-eslint/require-await -- it must be an async iterable.
+  async function* chunks(): AsyncIterable<Uint8Array> {
+    yield bytes;
+  }
+  return { chunks: chunks(), size: bytes.length };
+}
+
+function fromResponse(response: Response): ByteStream {
+  if (!response.ok) {
+    response.body?.cancel().catch(() => undefined);
+    throw new Error(`HTTP ${response.status} ${response.statusText}`.trim());
+  }
+  // The header counts compressed bytes, and a page is not always told that they are.
+  const expectedSize = Number(response.headers.get('content-length')) || undefined;
+  return { chunks: chunksOf(response.body), expectedSize };
+}
+
+async function open(source: ModelSource, signal: AbortSignal | undefined): Promise<ByteStream> {
+  if (ArrayBuffer.isView(source)) return fromBytes(new Uint8Array(source.buffer, source.byteOffset, source.byteLength));
+  switch (classOf(source)) {
+    case 'ArrayBuffer':
+    case 'SharedArrayBuffer':
+      return fromBytes(new Uint8Array(source as ArrayBuffer));
+    case 'Blob':
+    case 'File':
+      return { chunks: chunksOf((source as Blob).stream()), size: (source as Blob).size };
+    case 'Response':
+      return fromResponse(source as Response);
+    case 'String':
+    case 'URL': {
+      const location = (source as string | URL).toString();
+      return platform().openFile(location) ?? fromResponse(await fetch(location, { signal }));
+    }
+    default:
+      throw new FourlaneError('invalid_argument', `loadModel: expected a URL, path, bytes, Blob or Response, not ${classOf(source)}`);
+  }
+}
+
+/** Names a source in a message, without the credentials or tokens that a URL may carry. */
+function nameOf(source: ModelSource): string {
+  const kind = classOf(source);
+  if (kind !== 'String' && kind !== 'URL' && kind !== 'Response') return `the ${kind}`;
+  const location = kind === 'Response' ? (source as Response).url : (source as string | URL).toString();
+  if (location.startsWith('data:')) return 'the data: URL';
+  return location.replace(/\/\/[^/]*@/, '//').replace(/\?.*/, '') || 'the Response';
+}
+
+/** Opens a source. A failure, now or in mid-stream, names the source and the cause. */
+export async function openSource(source: ModelSource, signal: AbortSignal | undefined): Promise<ByteStream> {
+  const explain = (cause: unknown): FourlaneError => (cause instanceof FourlaneError ? cause : loadFailure(nameOf(source), cause));
+  async function* explained(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
+    try {
+      yield* chunks;
+    } catch (cause) {
+      throw explain(cause);
+    }
+  }
+  try {
+    const stream = await open(source, signal);
+    return { ...stream, chunks: explained(stream.chunks) };
+  } catch (cause) {
+    throw explain(cause);
+  }
+}

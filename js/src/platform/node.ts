@@ -1,0 +1,64 @@
+import { createReadStream } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
+import { setImmediate, setTimeout } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { Worker } from 'node:worker_threads';
+
+import type { Endpoint } from 'comlink';
+import nodeEndpoint from 'comlink/dist/umd/node-adapter.js';
+
+import type { Glue } from '../runtime/native.js';
+import type { ByteStream, Platform } from './platform.js';
+
+const FILE_CHUNK_BYTES = 1 << 20;
+
+/** Flags such as --input-type or --require are for the user's program, not for our threads. */
+const execArgv: string[] = [];
+
+async function streamFile(location: string): Promise<ByteStream> {
+  const path = location.startsWith('file:') ? fileURLToPath(location) : location;
+  const stats = await stat(path);
+  async function* chunks(): AsyncIterable<Uint8Array> {
+    yield* createReadStream(path, { highWaterMark: FILE_CHUNK_BYTES });
+  }
+  return { chunks: chunks(), size: stats.isFile() ? stats.size : undefined };
+}
+
+export const toEndpoint = nodeEndpoint as (port: unknown) => Endpoint;
+
+export const nodePlatform: Platform = {
+  cores: availableParallelism,
+  obstacleToThreads: () => undefined,
+  files: (name) => ({ glue: join(__dirname, 'wasm', `${name}.cjs`), wasm: join(__dirname, 'wasm', `${name}.wasm`) }),
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- Jest cannot run import().
+  loadGlue: (path) => Promise.resolve().then(() => require(path) as Glue),
+
+  startThread(glue, onError) {
+    // The glue knows that it is in one of its threads by this name.
+    const worker = new Worker(glue, { workerData: 'em-pthread', execArgv }).on('error', onError);
+    // The glue's own handler would rethrow the error and end the process.
+    return Object.defineProperty(worker, 'onerror', { get: () => onError, set: () => undefined });
+  },
+
+  isPageThread: () => false,
+
+  startModelWorker(onError) {
+    const worker = new Worker(join(__dirname, 'node-worker.cjs'), { execArgv });
+    worker.on('error', onError).on('exit', (code) => {
+      onError(new Error(`it exited with code ${code}`));
+    });
+    return {
+      endpoint: toEndpoint(worker),
+      setBusy: (busy) => {
+        worker[busy ? 'ref' : 'unref']();
+      },
+      terminate: () => worker.terminate(),
+    };
+  },
+
+  yieldTask: () => setImmediate(),
+  sleep: (milliseconds) => setTimeout(milliseconds),
+  openFile: (location) => (/^(https?|data|blob):/i.test(location) ? undefined : streamFile(location)),
+};

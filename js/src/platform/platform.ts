@@ -1,0 +1,57 @@
+import type { Endpoint } from 'comlink';
+
+import type { Build } from '../runtime/info.js';
+import type { Glue } from '../runtime/native.js';
+
+export type BuildName = Build | `${Build}-threads`;
+
+export interface BuildFiles {
+  glue: string;
+  wasm: string;
+}
+
+export interface Thread {
+  terminate(): unknown;
+}
+
+export interface ModelWorker extends Thread {
+  endpoint: Endpoint;
+  /** Whether the worker should keep the process alive. */
+  setBusy(busy: boolean): void;
+}
+
+export interface ByteStream {
+  chunks: AsyncIterable<Uint8Array>;
+  /** The exact size, where it is known. */
+  size?: number;
+  /** A size that is good enough for showing progress. */
+  expectedSize?: number;
+}
+
+/** All that differs between Node and the web. Each entry point sets its own. */
+export interface Platform {
+  cores(): number;
+  /** Why this host cannot run threads, if it cannot. */
+  obstacleToThreads(): string | undefined;
+  files(name: BuildName): BuildFiles;
+  loadGlue(location: string): Promise<Glue>;
+  startThread(glue: string, onError: (cause: unknown) => void): Thread;
+  /** Whether long work here would freeze a page. */
+  isPageThread(): boolean;
+  startModelWorker(onError: (cause: unknown) => void): ModelWorker;
+  /** Lets other tasks run, without the delay of a timer. */
+  yieldTask(): Promise<void>;
+  sleep(milliseconds: number): Promise<void>;
+  /** Undefined if `location` is something to fetch rather than a file. */
+  openFile(location: string): Promise<ByteStream> | undefined;
+}
+
+let current: Platform;
+
+export function setPlatform(host: Platform): void {
+  current = host;
+}
+
+export function platform(): Platform {
+  return current;
+}

@@ -1,0 +1,71 @@
+import type { Glue } from '../runtime/native.js';
+import type { BuildFiles, BuildName, Platform } from './platform.js';
+
+/** Where the package's files are, which only its entry point can know. */
+export interface WebAssets {
+  worker: string;
+  builds: Record<BuildName, BuildFiles>;
+}
+
+function startWorker(url: string, name: string, onError: (cause: unknown) => void): Worker {
+  // A worker's script must have the page's origin, but it may import one from elsewhere.
+  const script =
+    new URL(url).origin === location.origin
+      ? url
+      : URL.createObjectURL(new Blob([`import ${JSON.stringify(url)};`], { type: 'text/javascript' }));
+  const worker = new Worker(script, { type: 'module', name });
+  worker.addEventListener('error', (event) => {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+    onError(new Error(event.message || `cannot start a worker from ${url}`));
+  });
+  return worker;
+}
+
+export function webPlatform(assets: () => WebAssets): Platform {
+  return {
+    cores: () => navigator.hardwareConcurrency || 1,
+
+    obstacleToThreads() {
+      if (!crossOriginIsolated) return 'the page is not cross-origin isolated';
+      return typeof Worker === 'undefined' ? 'this context cannot start workers' : undefined;
+    },
+
+    files: (name) => assets().builds[name],
+
+    async loadGlue(url) {
+      const module = (await import(/* @vite-ignore */ /* webpackIgnore: true */ url)) as { default: Glue };
+      return module.default;
+    },
+
+    // The glue knows that it is in one of its threads by this name.
+    startThread: (glue, onError) => startWorker(glue, 'em-pthread', onError),
+
+    isPageThread: () => typeof document !== 'undefined',
+
+    startModelWorker(onError) {
+      const worker = startWorker(assets().worker, 'fourlane', onError);
+      worker.postMessage(assets());
+      return {
+        endpoint: worker,
+        setBusy: () => undefined,
+        terminate: () => {
+          worker.terminate();
+        },
+      };
+    },
+
+    yieldTask: () =>
+      new Promise((resolve) => {
+        const { port1, port2 } = new MessageChannel();
+        port1.onmessage = () => {
+          port1.close();
+          resolve();
+        };
+        port2.postMessage(undefined);
+      }),
+
+    sleep: (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds)),
+    openFile: () => undefined,
+  };
+}

@@ -1,0 +1,56 @@
+// Where contestants run. `spawn()` gives one in a process of its own: { send, close }.
+
+import { execFileSync, fork } from 'node:child_process';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+
+import { build } from 'esbuild';
+
+import { ROOT } from '../../js/scripts/shell.mjs';
+import { ISOLATION, launchChromium, serve } from '../support/browser.cjs';
+
+export function nodeHost(execPath, folders) {
+  return {
+    name: `Node ${execFileSync(execPath, ['-p', 'process.versions.node']).toString().trim()}`,
+    spawn() {
+      const child = fork(join(ROOT, 'tests/bench/node-contestant.cjs'), folders, { execPath });
+      const send = (...message) =>
+        new Promise((resolve, reject) => {
+          const died = () => reject(new Error(`the contestant died during ${message[0]}`));
+          child.once('exit', died).once('message', ({ result }) => {
+            child.off('exit', died);
+            resolve(result);
+          });
+          child.send(message);
+        });
+      return { send, close: () => child.kill() };
+    },
+    close() {},
+  };
+}
+
+/** Writes its page to the first folder. */
+export async function chromiumHost(folders) {
+  await build({
+    entryPoints: [join(ROOT, 'tests/bench/page-contestant.mjs')],
+    outfile: join(folders[0], 'page.js'),
+    bundle: true,
+    format: 'esm',
+    external: ['/web.mjs', '/ort.wasm.min.mjs'],
+    logLevel: 'error',
+  });
+  await writeFile(join(folders[0], 'index.html'), '<!doctype html><script type="module" src="page.js"></script>');
+  const packages = ['dist', 'node_modules/onnxruntime-web/dist', 'node_modules/@tensorflow/tfjs-backend-wasm/dist'];
+  const server = await serve([...folders, ...packages.map((folder) => join(ROOT, folder))], { headers: ISOLATION });
+  const browser = await launchChromium();
+  return {
+    name: `Chromium ${browser.version()}`,
+    async spawn() {
+      const page = await browser.newPage();
+      await page.goto(server.url);
+      const send = (...message) => page.evaluate(([command, ...args]) => globalThis.commands[command](...args), message);
+      return { send, close: () => page.close() };
+    },
+    close: () => Promise.all([browser.close(), server.close()]),
+  };
+}

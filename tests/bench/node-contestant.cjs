@@ -1,0 +1,20 @@
+const { existsSync } = require('node:fs');
+const { join } = require('node:path');
+
+const { contestant } = require('./contestant.cjs');
+
+const MODULES = {
+  fourlane: () => require('fourlane'),
+  ort: () => require('onnxruntime-web'),
+  tfjs: () => {
+    require('@tensorflow/tfjs-backend-wasm');
+    return require('@tensorflow/tfjs-core');
+  },
+};
+
+const folders = process.argv.slice(2);
+const commands = contestant({
+  load: (name) => MODULES[name](),
+  locate: (file) => folders.map((folder) => join(folder, file)).find((path) => existsSync(path)),
+});
+process.on('message', async ([command, ...args]) => process.send({ result: await commands[command](...args) }));

@@ -1,0 +1,71 @@
+// Writes small ONNX models.
+
+const { onnx } = require('onnx-proto');
+
+const { AttributeType } = onnx.AttributeProto;
+const TYPES = {
+  float32: 1, uint8: 2, int8: 3, uint16: 4, int16: 5, int32: 6, int64: 7, bool: 9, float16: 10,
+  float64: 11, uint32: 12, uint64: 13,
+};
+
+let nextName = 0;
+
+function tensorProto({ dtype, shape, data, proto }, name) {
+  const rawData = data && new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
+  return { name, dims: shape, dataType: TYPES[dtype], rawData, ...proto };
+}
+
+function valueInfo(name, { dtype, shape, sequence }) {
+  const dim = shape?.map((size) => (typeof size === 'string' ? { dimParam: size } : { dimValue: size }));
+  const type = { tensorType: { elemType: TYPES[dtype], shape: dim && { dim } } };
+  return { name, type: sequence ? { sequenceType: { elemType: type } } : type };
+}
+
+function attributeProto([name, item]) {
+  if (typeof item === 'string') return { name, type: AttributeType.STRING, s: Buffer.from(item) };
+  if (Array.isArray(item)) return { name, type: AttributeType.INTS, ints: item };
+  if (Number.isInteger(item)) return { name, type: AttributeType.INT, i: item };
+  if (typeof item === 'number') return { name, type: AttributeType.FLOAT, f: item };
+  if (item.node) return { name, type: AttributeType.GRAPH, g: item };
+  return { name, type: AttributeType.TENSOR, t: tensorProto(item) };
+}
+
+/**
+ * Builds a graph. `build(g, ...inputs)` gives the outputs, each a name or [name, type]; they are
+ * float32 of any shape by default. `g.Add(a, b, attributes?)` adds a node and gives the name of its
+ * output, or of several with the attribute `outputs`. An operand is a name or a constant value.
+ */
+function graph(inputs, build) {
+  const proto = { name: `graph${nextName++}`, node: [], initializer: [] };
+  const constants = new Map();
+  const nameOf = (operand) => {
+    if (typeof operand === 'string') return operand;
+    if (!constants.has(operand)) {
+      constants.set(operand, `constant${nextName++}`);
+      proto.initializer.push(tensorProto(operand, constants.get(operand)));
+    }
+    return constants.get(operand);
+  };
+  const addNode = (opType, ...args) => {
+    const hasAttributes = typeof args.at(-1) === 'object' && !args.at(-1).dtype?.length;
+    const { outputs, name, domain, ...attributes } = hasAttributes ? args.pop() : {};
+    const output = Array.from({ length: outputs ?? 1 }, (_, i) => (i === 0 && name) || `value${nextName++}`);
+    proto.node.push({ opType, domain, input: args.map(nameOf), output, attribute: Object.entries(attributes).map(attributeProto) });
+    return outputs ? output : output[0];
+  };
+  const g = new Proxy({}, { get: (_, opType) => addNode.bind(null, opType) });
+  const result = build(g, ...Object.keys(inputs));
+  proto.input = Object.entries(inputs).map(([name, type]) => valueInfo(name, type));
+  proto.output = (typeof result === 'string' ? [result] : result).map((output) =>
+    typeof output === 'string' ? valueInfo(output, { dtype: 'float32' }) : valueInfo(...output),
+  );
+  return proto;
+}
+
+/** The bytes of a model. `inputs` maps names to values, or to types whose sizes may be names. */
+function model(inputs, build, opset = 18) {
+  const proto = { irVersion: 8, graph: graph(inputs, build), opsetImport: [{ version: opset }] };
+  return Uint8Array.from(onnx.ModelProto.encode(proto).finish());
+}
+
+module.exports = { graph, model, TYPES };

@@ -1,0 +1,20 @@
+// Runs a model on plain values, through either runtime.
+
+const { mapValues } = require('./values.cjs');
+
+async function runFourlane(fl, model, inputs) {
+  const tensors = mapValues(inputs, ({ dtype, shape, data }) => fl.tensor(data, { dtype, shape }));
+  const running = model.run(tensors);
+  fl.dispose(tensors);
+  const outputs = await running;
+  const values = mapValues(outputs, (tensor) => ({ dtype: tensor.dtype, shape: [...tensor.shape], data: tensor.data() }));
+  fl.dispose(outputs);
+  return values;
+}
+
+async function runOrt(ort, session, inputs) {
+  const outputs = await session.run(mapValues(inputs, ({ dtype, shape, data }) => new ort.Tensor(dtype, data, shape)));
+  return mapValues(outputs, ({ type, dims, data }) => ({ dtype: type, shape: [...dims], data }));
+}
+
+module.exports = { runFourlane, runOrt };
