@@ -29,10 +29,6 @@ struct Run {
 
 Session& session(Handle handle) { return *from_handle<Session>(handle); }
 
-Budget budget(double milliseconds) {
-  return milliseconds < 0 ? Budget::unlimited() : Budget(Budget::Milliseconds(milliseconds));
-}
-
 double create_session(double file_size) {
   return guarded([&] {
     auto created = std::make_unique<Session>();
@@ -58,7 +54,7 @@ double push_chunk(Handle handle, Handle address, Handle length) {
 double step_load(Handle handle, double milliseconds) {
   return guarded([&] {
     Session& loading = session(handle);
-    if (!loading.started_loader().step(budget(milliseconds))) return false;
+    if (!loading.started_loader().step(Budget(milliseconds))) return false;
     loading.model = std::make_unique<Model>(loading.loader->model());
     loading.loader.reset();
     return true;
@@ -141,13 +137,15 @@ double start_run(Handle handle, int input_count) {
 double step_run(Handle handle, double milliseconds) {
   return guarded([&] {
     Run& run = *from_handle<Run>(handle);
-    if (!run.execution.step(budget(milliseconds))) return false;
+    if (!run.execution.step(Budget(milliseconds))) return false;
     run.outputs = run.execution.take_outputs();
     return true;
   });
 }
 
-void take_output(Handle handle, int index) { give_result(from_handle<Run>(handle)->outputs[index]); }
+void take_output(Handle handle, int index) {
+  give_result(from_handle<Run>(handle)->outputs[index]);
+}
 
 }  // namespace
 
@@ -157,7 +155,8 @@ EMSCRIPTEN_BINDINGS(models) {
   emscripten::function("pushChunk", push_chunk);
   emscripten::function("stepLoad", step_load);
   emscripten::function("describeModel", describe_model);
-  emscripten::function("destroySession", +[](Handle handle) { delete from_handle<Session>(handle); });
+  emscripten::function(
+      "destroySession", +[](Handle handle) { delete from_handle<Session>(handle); });
   emscripten::function("startRun", start_run);
   emscripten::function("stepRun", step_run);
   emscripten::function("takeOutput", take_output);

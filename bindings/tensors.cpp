@@ -6,6 +6,7 @@
 
 #include "boundary.h"
 #include "core/thread_pool.h"
+#include "kernels/tile.h"
 #include "ops/registry.h"
 
 namespace fourlane::bindings {
@@ -40,12 +41,16 @@ double apply_op(int id, int operand_count, int attribute_count) {
 }
 
 double allocate_storage(double size) {
-  return guarded([&] { return to_handle(Storage(static_cast<Index>(std::min<double>(size, PTRDIFF_MAX))).release()); });
+  return guarded([&] {
+    return to_handle(Storage(static_cast<Index>(std::min<double>(size, PTRDIFF_MAX))).release());
+  });
 }
 
 void release_storage(Handle handle) { Storage::adopt(from_handle<Storage::Block>(handle)); }
 
-bool is_held_by_engine(Handle handle) { return from_handle<Storage::Block>(handle)->references > 1; }
+bool is_held_by_engine(Handle handle) {
+  return from_handle<Storage::Block>(handle)->references > 1;
+}
 
 double start_threads(int count) {
   return guarded([&] {
@@ -56,15 +61,18 @@ double start_threads(int count) {
 
 }  // namespace
 
-static_assert(sizeof(Storage::Block) == 64, "JavaScript finds the bytes at this distance from a handle");
+static_assert(sizeof(Storage::Block) == 64,
+              "JavaScript finds the bytes at this distance from a handle");
 
 EMSCRIPTEN_BINDINGS(tensors) {
-  emscripten::function("findOp", +[](const std::string& name) { return guarded([&] { return ops::op_id(name); }); });
+  emscripten::function(
+      "findOp", +[](const std::string& name) { return guarded([&] { return ops::op_id(name); }); });
   emscripten::function("apply", apply_op);
   emscripten::function("allocate", allocate_storage);
   emscripten::function("release", release_storage);
   emscripten::function("isHeldByEngine", is_held_by_engine);
   emscripten::function("liveBytes", +[] { return static_cast<double>(live_storage_bytes()); });
+  emscripten::function("useSmallTiles", kernels::use_small_tiles);
   emscripten::function("startThreads", start_threads);
   emscripten::function("startedThreads", started_thread_count);
 }

@@ -1,26 +1,26 @@
 #pragma once
 
-#include <chrono>
-#include <optional>
+#include <limits>
 
 namespace fourlane {
+
+/// Milliseconds on a steady clock.
+double now_milliseconds();
 
 /// How long one `step` of resumable work may take. Every step makes some progress.
 class Budget {
  public:
-  using Milliseconds = std::chrono::duration<double, std::milli>;
-
-  explicit Budget(Milliseconds time) : end_(Clock::now() + time) {}
+  explicit Budget(double milliseconds) : end_(now_milliseconds() + milliseconds) {}
   static Budget unlimited() { return {}; }
 
-  bool is_spent() const { return end_ && Clock::now() >= *end_; }
+  bool is_spent() const { return end_ != kNever && now_milliseconds() >= end_; }
 
  private:
-  using Clock = std::chrono::steady_clock;
+  static constexpr double kNever = std::numeric_limits<double>::infinity();
 
   Budget() = default;
 
-  std::optional<std::chrono::time_point<Clock, Milliseconds>> end_;
+  double end_ = kNever;
 };
 
 }  // namespace fourlane

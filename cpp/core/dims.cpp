@@ -2,14 +2,13 @@
 
 namespace fourlane {
 
-void fail_rank_limit() {
-  fail(ErrorCode::unsupported, "a tensor has at most {} axes", {kMaxRank});
-}
+void fail_rank_limit() { fail(ErrorCode::unsupported, "a tensor has at most {} axes", {kMaxRank}); }
 
 Index checked_axis_size(std::int64_t size) {
   if (size < 0) fail(ErrorCode::invalid_argument, "an axis cannot have size {}", {size});
   if (size > kMaxAxisSize) {
-    fail(ErrorCode::out_of_memory, "an axis of size {} is over the limit of {}", {size, kMaxAxisSize});
+    fail(ErrorCode::out_of_memory, "an axis of size {} is over the limit of {}",
+         {size, kMaxAxisSize});
   }
   return static_cast<Index>(size);
 }

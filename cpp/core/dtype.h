@@ -81,7 +81,8 @@ decltype(auto) with_compute_type(DType dtype, const Visitor& visit) {
   }
 }
 
-/// Calls `visit(T{})` with the unsigned integer type of `size` bytes, for code that only moves data.
+/// Calls `visit(T{})` with the unsigned integer type of `size` bytes, for code that only moves
+/// data.
 template <class Visitor>
 decltype(auto) with_element_size(std::ptrdiff_t size, const Visitor& visit) {
   switch (size) {

@@ -49,7 +49,9 @@ class Dim {
 using Shape = PerAxis<Dim>;
 
 /// True only if the two are known to be unequal.
-inline bool differ(Dim a, Dim b) { return a.is_number() && b.is_number() && a.value() != b.value(); }
+inline bool differ(Dim a, Dim b) {
+  return a.is_number() && b.is_number() && a.value() != b.value();
+}
 
 Dim operator+(Dim a, Dim b);
 Dim operator-(Dim a, Dim b);

@@ -7,7 +7,8 @@ namespace fourlane {
 
 void append_integer(std::string& text, std::int64_t value) {
   std::array<char, 24> digits{};
-  text.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr);
+  text.append(digits.data(),
+              std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr);
 }
 
 std::string format_text(const char* pattern, std::initializer_list<TextArgument> arguments) {

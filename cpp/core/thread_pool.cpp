@@ -2,9 +2,10 @@
 
 #include <array>
 #include <atomic>
-#include <chrono>
 #include <cstdint>
 #include <thread>
+
+#include "core/budget.h"
 
 namespace fourlane {
 namespace {
@@ -105,8 +106,7 @@ class Pool {
 
   /// Spins for long enough to bridge the serial gaps within a model. Returns whether a job came.
   bool spin_for_job(int seen) const {
-    using Clock = std::chrono::steady_clock;
-    constexpr auto kSpinTime = std::chrono::microseconds(500);
+    constexpr double kSpinMilliseconds = 0.5;
     constexpr int kPollsPerClockRead = 4096;
     const auto poll = [&] {
       for (int i = 0; i < kPollsPerClockRead; ++i) {
@@ -115,7 +115,7 @@ class Pool {
       return false;
     };
     if (poll()) return true;
-    for (const auto end = Clock::now() + kSpinTime; Clock::now() < end;) {
+    for (const Budget budget(kSpinMilliseconds); !budget.is_spent();) {
       if (poll()) return true;
     }
     return false;

@@ -52,8 +52,10 @@ Value* Builder::input(const Type& type) {
 
 Value* Builder::constant(Tensor tensor) {
   Value& value = program_.values.emplace_back();
-  value.type = {.dtype = tensor.dtype(), .shape = to_shape(tensor.shape()), .layout = tensor.layout()};
-  if (!is_floating(tensor.dtype()) && tensor.dtype() != DType::uint64 && tensor.size() <= kMaxRank) {
+  value.type = {
+      .dtype = tensor.dtype(), .shape = to_shape(tensor.shape()), .layout = tensor.layout()};
+  if (!is_floating(tensor.dtype()) && tensor.dtype() != DType::uint64 &&
+      tensor.size() <= kMaxRank) {
     value.elements = read_integers(tensor);
   }
   value.constant = std::move(tensor);
@@ -84,7 +86,9 @@ Node& Builder::add(Node node, const std::vector<Value*>& inputs, int output_coun
   return added;
 }
 
-void set_outputs(Graph& graph, const std::vector<Value*>& outputs) { connect(graph.result, outputs); }
+void set_outputs(Graph& graph, const std::vector<Value*>& outputs) {
+  connect(graph.result, outputs);
+}
 
 void replace(Value* old_value, Value* new_value) {
   for (Node* reader : std::exchange(old_value->readers, {})) {
@@ -102,7 +106,8 @@ void remove_if_unread(Value* value) {
     if (!is_unread(next)) continue;
     next->constant = {};
     Node* producer = next->producer;
-    if (producer != nullptr && !producer->is_dead && std::ranges::all_of(producer->outputs, is_unread)) {
+    if (producer != nullptr && !producer->is_dead &&
+        std::ranges::all_of(producer->outputs, is_unread)) {
       disconnect(*producer, pending);
     }
   }

@@ -19,10 +19,14 @@ class Builder {
 
   Value* input(const Type& type);
   Value* constant(Tensor tensor);
-  Value* integers(const std::vector<std::int64_t>& values) { return constant(Tensor::integers(values)); }
+  Value* integers(const std::vector<std::int64_t>& values) {
+    return constant(Tensor::integers(values));
+  }
   Value* apply(const Op& op, const std::vector<Value*>& inputs, Attributes attributes = {});
-  /// Adds `node`, of any kind, with `output_count` outputs of type `dtype` unless inferred otherwise.
-  Node& add(Node node, const std::vector<Value*>& inputs, int output_count, DType dtype = DType::int64);
+  /// Adds `node`, of any kind, with `output_count` outputs of type `dtype` unless inferred
+  /// otherwise.
+  Node& add(Node node, const std::vector<Value*>& inputs, int output_count,
+            DType dtype = DType::int64);
 
   Program& program() const { return program_; }
 

@@ -11,6 +11,12 @@ bool is_last_use(const Node& node, const Value* value) {
   return std::ranges::find(node.last_uses, value) != node.last_uses.end();
 }
 
+/// Whether the node takes less time than a look at the clock.
+bool is_instant(const Node& node) {
+  return node.kind == NodeKind::sizes || node.op == &ops::kTranspose || node.op == &ops::kSlice ||
+         node.op == &ops::kUnsqueeze || node.op == &ops::kSqueeze;
+}
+
 /// With no items, the shape comes from what is known of them.
 Tensor stack(std::vector<Tensor> items, const Type& item_type) {
   for (Tensor& item : items) item = unsqueeze(item, {0});
@@ -38,7 +44,8 @@ Execution::Execution(std::shared_ptr<const Program> program, std::vector<Tensor>
   check_inputs(program_->inputs, inputs);
   size_conflict_ = find_size_conflict(program_->inputs, inputs);
   const Graph& main = program_->main;
-  for (std::size_t i = 0; i < inputs.size(); ++i) slots_[main.inputs[i]->slot].tensor = std::move(inputs[i]);
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    slots_[main.inputs[i]->slot].tensor = std::move(inputs[i]);
   frames_.push_back({&main, main.nodes.begin()});
 }
 
@@ -49,7 +56,9 @@ bool Execution::step(const Budget& budget) {
       if (frame.next == frame.graph->nodes.end()) {
         leave_graph();
       } else {
-        run(*frame.next);
+        const Node& node = *frame.next;
+        run(node);
+        if (is_instant(node)) continue;
       }
       if (budget.is_spent()) break;
     }
@@ -64,7 +73,8 @@ void Execution::explain(Error& error) const {
   for (auto frame = frames_.rbegin(); frame != frames_.rend(); ++frame) {
     if (frame->next != frame->graph->nodes.end()) error.add_context(frame->next->name);
   }
-  if (error.code() == ErrorCode::shape_mismatch && !size_conflict_.empty()) error.add_context(size_conflict_);
+  if (error.code() == ErrorCode::shape_mismatch && !size_conflict_.empty())
+    error.add_context(size_conflict_);
 }
 
 const Tensor& Execution::tensor_of(const Value* value) const {
@@ -74,7 +84,8 @@ const Tensor& Execution::tensor_of(const Value* value) const {
 Execution::Datum Execution::take(const Node& node, int input) {
   const Value* value = node.inputs[input];
   if (value->slot < 0) return {value->constant, {}};
-  const bool is_final = node.bodies.empty() && is_last_use(node, value) && std::ranges::count(node.inputs, value) == 1;
+  const bool is_final = node.bodies.empty() && is_last_use(node, value) &&
+                        std::ranges::count(node.inputs, value) == 1;
   if (is_final) return std::move(slots_[value->slot]);
   return slots_[value->slot];
 }
@@ -92,8 +103,11 @@ void Execution::run(const Node& node) {
   switch (node.kind) {
     case NodeKind::op: run_op(node); break;
     case NodeKind::sizes: {
-      const auto size_of_axis = [&](int input, int axis) { return Dim(tensor_of(node.inputs[input]).shape()[axis]); };
-      slots_[node.output()->slot].tensor = to_tensor(evaluate(*node.sizes, size_of_axis), node.sizes->shape);
+      const auto size_of_axis = [&](int input, int axis) {
+        return Dim(tensor_of(node.inputs[input]).shape()[axis]);
+      };
+      slots_[node.output()->slot].tensor =
+          to_tensor(evaluate(*node.sizes, size_of_axis), node.sizes->shape);
       break;
     }
     case NodeKind::branch: {
@@ -112,7 +126,8 @@ void Execution::run_op(const Node& node) {
   operands_.clear();
   for (const Value* input : node.inputs) {
     const Tensor* tensor = input != nullptr ? &tensor_of(input) : nullptr;
-    if (operands_.size() < 32 && tensor != nullptr && tensor->storage().use_count() == 1 && is_last_use(node, input)) {
+    if (operands_.size() < 32 && tensor != nullptr && tensor->storage().use_count() == 1 &&
+        is_last_use(node, input)) {
       expiring |= 1U << operands_.size();
     }
     operands_.push_back(tensor);
@@ -133,7 +148,8 @@ void Execution::run_sequence_node(const Node& node) {
   } else if (node.kind == NodeKind::get_item) {
     out.tensor = items[item_position(tensor_of(node.inputs[1]), count, count - 1)];
   } else {
-    const auto position = node.input(2) != nullptr ? item_position(tensor_of(node.inputs[2]), count, count) : count;
+    const auto position =
+        node.input(2) != nullptr ? item_position(tensor_of(node.inputs[2]), count, count) : count;
     out = take(node, 0);
     out.items.insert(out.items.begin() + position, tensor_of(node.inputs[1]));
   }
@@ -144,10 +160,13 @@ void Execution::enter_loop(const Node& node) {
   const Value* condition = node.inputs[1];
   const bool starts = condition == nullptr || tensor_of(condition).item<bool>();
   std::vector<Datum> carried;
-  for (int input = 2; input < std::ssize(node.inputs); ++input) carried.push_back(take(node, input));
+  for (int input = 2; input < std::ssize(node.inputs); ++input)
+    carried.push_back(take(node, input));
   const Graph& body = *node.bodies[0];
-  frames_.push_back({.graph = &body, .next = body.nodes.end(),
-                     .limit = limit != nullptr ? tensor_of(limit).item<std::int64_t>() : INT64_MAX});
+  frames_.push_back(
+      {.graph = &body,
+       .next = body.nodes.end(),
+       .limit = limit != nullptr ? tensor_of(limit).item<std::int64_t>() : INT64_MAX});
   frames_.back().stacks.resize(node.outputs.size() - carried.size());
   continue_loop(node, starts, std::move(carried));
 }
@@ -158,7 +177,8 @@ void Execution::continue_loop(const Node& node, bool condition, std::vector<Datu
   if (condition && frame.iteration < frame.limit) {
     slots_[body.inputs[0]->slot].tensor = Tensor::from({frame.iteration++}, {});
     slots_[body.inputs[1]->slot].tensor = Tensor::from({true}, {});
-    for (std::size_t i = 0; i < carried.size(); ++i) slots_[body.inputs[i + 2]->slot] = std::move(carried[i]);
+    for (std::size_t i = 0; i < carried.size(); ++i)
+      slots_[body.inputs[i + 2]->slot] = std::move(carried[i]);
     frame.next = body.nodes.begin();
     return;
   }
@@ -167,7 +187,8 @@ void Execution::continue_loop(const Node& node, bool condition, std::vector<Datu
     carried.push_back({stack(std::move(items), item_type), {}});
   }
   frames_.pop_back();
-  for (std::size_t i = 0; i < carried.size(); ++i) slots_[node.outputs[i]->slot] = std::move(carried[i]);
+  for (std::size_t i = 0; i < carried.size(); ++i)
+    slots_[node.outputs[i]->slot] = std::move(carried[i]);
   complete(node);
 }
 
@@ -191,7 +212,8 @@ void Execution::leave_graph() {
   const Node& owner = *frames_[frames_.size() - 2].next;
   if (owner.kind == NodeKind::branch) {
     frames_.pop_back();
-    for (std::size_t i = 0; i < values.size(); ++i) slots_[owner.outputs[i]->slot] = std::move(values[i]);
+    for (std::size_t i = 0; i < values.size(); ++i)
+      slots_[owner.outputs[i]->slot] = std::move(values[i]);
     complete(owner);
     return;
   }

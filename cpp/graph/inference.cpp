@@ -30,9 +30,11 @@ class ValueOperands final : public Operands {
 void check_inputs(const Node& node, int count, int required = 0) {
   for (int index = 0; index < std::max(static_cast<int>(node.inputs.size()), required); ++index) {
     const Value* input = node.input(index);
-    if (input == nullptr && index < required) fail(ErrorCode::invalid_model, "input {} is missing", {index});
+    if (input == nullptr && index < required)
+      fail(ErrorCode::invalid_model, "input {} is missing", {index});
     if (input != nullptr && input->type.is_sequence != (index < count)) {
-      fail(ErrorCode::invalid_model, "input {} must be a {}", {index, index < count ? "sequence" : "tensor"});
+      fail(ErrorCode::invalid_model, "input {} must be a {}",
+           {index, index < count ? "sequence" : "tensor"});
     }
   }
 }
@@ -65,7 +67,8 @@ void infer_branch(Node& node) {
   check_inputs(node, 0, 1);
   for (const auto& body : node.bodies) {
     if (!body->inputs.empty() || body->result.inputs.size() != node.outputs.size()) {
-      fail(ErrorCode::invalid_model, "a branch must take no inputs and give {} outputs", {node.outputs.size()});
+      fail(ErrorCode::invalid_model, "a branch must take no inputs and give {} outputs",
+           {node.outputs.size()});
     }
   }
   for (std::size_t i = 0; i < node.outputs.size(); ++i) {
@@ -86,10 +89,12 @@ void infer_loop(Node& node) {
   const std::vector<Value*>& results = node.bodies[0]->result.inputs;
   const std::size_t carried = node.inputs.size() - 2;
   if (results.size() != node.outputs.size() + 1 || node.outputs.size() < carried) {
-    fail(ErrorCode::invalid_model, "the body gives {} outputs for a loop with {}", {results.size(), node.outputs.size()});
+    fail(ErrorCode::invalid_model, "the body gives {} outputs for a loop with {}",
+         {results.size(), node.outputs.size()});
   }
   for (const Value* control : {node.inputs[0], node.inputs[1], results[0]}) {
-    if (control != nullptr && control->type.is_sequence) fail(ErrorCode::invalid_model, "a sequence cannot control a loop");
+    if (control != nullptr && control->type.is_sequence)
+      fail(ErrorCode::invalid_model, "a sequence cannot control a loop");
   }
   for (std::size_t i = 0; i < node.outputs.size(); ++i) {
     const Type& item = results[i + 1]->type;
@@ -112,7 +117,8 @@ void infer_sequence(Node& node) {
   if (!node.inputs.empty()) type.dtype = node.inputs[0]->type.dtype;
   const std::size_t items = makes ? node.inputs.size() : type.is_sequence ? 2 : 0;
   for (std::size_t i = 0; i < items; ++i) {
-    require_same_kind({.dtype = type.dtype}, {.dtype = node.inputs[i]->type.dtype}, "the items of a sequence");
+    require_same_kind({.dtype = type.dtype}, {.dtype = node.inputs[i]->type.dtype},
+                      "the items of a sequence");
   }
 }
 

@@ -70,11 +70,15 @@ enum class NodeKind : std::uint8_t {
 struct SizeExpressions {
   struct Source {
     int symbol, axis;
+
+    bool operator==(const Source&) const = default;
   };
   Dims shape;
   Shape elements;
   /// One per input of the node.
   std::vector<Source> sources;
+
+  bool operator==(const SizeExpressions&) const = default;
 };
 
 struct Node {
@@ -132,7 +136,6 @@ struct Program {
   struct Symbol {
     Value* value;
     int axis;
-
   };
 
   std::deque<Value> values;

@@ -19,7 +19,8 @@ class Planner {
   }
 
   int finish() {
-    for (const Lifetime& lifetime : lifetimes_) lifetime.last_use->last_uses.push_back(lifetime.value);
+    for (const Lifetime& lifetime : lifetimes_)
+      lifetime.last_use->last_uses.push_back(lifetime.value);
     return static_cast<int>(lifetimes_.size());
   }
 

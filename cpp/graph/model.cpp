@@ -10,12 +10,14 @@ namespace {
 
 /// A product also lists what it has absorbed, as in "linear+bias+gelu+packed".
 std::string describe(const graph::Node& node) {
-  static constexpr std::array kKindNames{"op", "sizes", "branch", "loop", "makeSequence", "insertItem", "getItem", "countItems"};
+  static constexpr std::array kKindNames{"op",           "sizes",      "branch",  "loop",
+                                         "makeSequence", "insertItem", "getItem", "countItems"};
   if (node.op == nullptr) return kKindNames[static_cast<std::size_t>(node.kind)];
   std::string name = node.op->name;
   if (node.op == &ops::kLinear) {
     if (node.input(2) != nullptr) name += "+bias";
-    if (!node.attributes.field(0).empty()) name += format_text("+{}", {ops::op_by_id(node.attributes.integer(0)).name});
+    if (!node.attributes.field(0).empty())
+      name += format_text("+{}", {ops::op_by_id(node.attributes.integer(0)).name});
     if (node.input(3) != nullptr) name += "+residual";
   }
   const int packable = node.op->packable_input;

@@ -19,10 +19,13 @@ std::string describe(const std::vector<Port::Axis>& axes) {
 void check_input(const Port& port, const Tensor& tensor) {
   if (!tensor) fail(ErrorCode::invalid_argument, "input \"{}\" is missing", {port.name});
   if (tensor.dtype() != port.dtype) {
-    fail(ErrorCode::dtype_mismatch, "input \"{}\" must be {}, not {}", {port.name, port.dtype, tensor.dtype()});
+    fail(ErrorCode::dtype_mismatch, "input \"{}\" must be {}, not {}",
+         {port.name, port.dtype, tensor.dtype()});
   }
   if (!port.axes) return;
-  const auto fits = [](const Port::Axis& axis, Index size) { return axis.size < 0 || axis.size == size; };
+  const auto fits = [](const Port::Axis& axis, Index size) {
+    return axis.size < 0 || axis.size == size;
+  };
   if (!std::ranges::equal(*port.axes, tensor.shape(), fits)) {
     fail(ErrorCode::shape_mismatch, "input \"{}\" must have shape [{}], not {}",
          {port.name, describe(*port.axes), tensor.shape()});
@@ -33,7 +36,8 @@ void check_input(const Port& port, const Tensor& tensor) {
 
 void check_inputs(const std::vector<Port>& ports, const std::vector<Tensor>& inputs) {
   if (inputs.size() != ports.size()) {
-    fail(ErrorCode::invalid_argument, "the model takes {} inputs, not {}", {ports.size(), inputs.size()});
+    fail(ErrorCode::invalid_argument, "the model takes {} inputs, not {}",
+         {ports.size(), inputs.size()});
   }
   for (std::size_t i = 0; i < ports.size(); ++i) check_input(ports[i], inputs[i]);
 }

@@ -97,7 +97,8 @@ std::optional<Shape> infer_elements(const Node& node) {
   const Value& first = *node.inputs[0];
   if (node.op == &ops::kShape) return first.type.shape;
   if (node.op == &ops::kCast) return first.elements;
-  if (node.op == &ops::kProd && product(*shape) == 1 && first.elements) return Shape{product(*first.elements)};
+  if (node.op == &ops::kProd && product(*shape) == 1 && first.elements)
+    return Shape{product(*first.elements)};
   if (node.op->rearranged_inputs > 0) return follow_rearrangement(node);
   return node.op->elementwise != nullptr ? follow_elementwise(node, product(*shape)) : std::nullopt;
 }
@@ -106,7 +107,8 @@ Shape evaluate(const SizeExpressions& sizes, FunctionRef<Dim(int input, int axis
   Shape elements = sizes.elements;
   for (Dim& element : elements) {
     element = element.evaluate([&](int symbol) {
-      const auto source = std::ranges::find(sizes.sources, symbol, &SizeExpressions::Source::symbol);
+      const auto source =
+          std::ranges::find(sizes.sources, symbol, &SizeExpressions::Source::symbol);
       return size_of_axis(static_cast<int>(source - sizes.sources.begin()), source->axis);
     });
   }

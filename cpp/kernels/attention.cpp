@@ -20,7 +20,7 @@ using simd::F32;
 
 constexpr Index kWidth = 2 * simd::kLanes<float>;
 /// Queries per task. It is fixed, because the keys that a strip of queries skips depend on it.
-constexpr Index kQueryBlock = Index{8} * simd::kTileRows;
+constexpr Index kQueryBlock = 48;
 /// Up to this many queries, keys and values are read in place rather than packed.
 constexpr Index kMaxUnpackedQueries = 3;
 
@@ -37,15 +37,20 @@ struct KeyRange {
 KeyRange visible_keys(const Attention& p, Index query) {
   const AttentionOptions& options = p.options;
   const std::int64_t next = std::int64_t{query} + options.causal_offset + 1;
-  const auto clamp = [&](std::int64_t key) { return static_cast<Index>(std::clamp<std::int64_t>(key, 0, p.keys)); };
-  return {options.window > 0 ? clamp(next - options.window) : 0, options.causal ? clamp(next) : p.keys};
+  const auto clamp = [&](std::int64_t key) {
+    return static_cast<Index>(std::clamp<std::int64_t>(key, 0, p.keys));
+  };
+  return {options.window > 0 ? clamp(next - options.window) : 0,
+          options.causal ? clamp(next) : p.keys};
 }
 
 /// One thread's memory, which keeps the keys and values of the head that it last worked on.
 class Worker {
  public:
   void reserve(const Attention& p) {
-    const auto floats = [](Index rows, Index columns) { return allocate({rows, columns}, sizeof(float)); };
+    const auto floats = [](Index rows, Index columns) {
+      return allocate({rows, columns}, sizeof(float));
+    };
     packs_ = p.queries > kMaxUnpackedQueries;
     score_stride_ = round_up(p.keys, kWidth);
     scores_ = floats(simd::kTileRows, score_stride_);
@@ -65,7 +70,7 @@ class Worker {
   void run(const Attention& p, Index batch, Index head, Index first, Index count) {
     load_head(p, batch, head / p.group);
     for (Index rows = 0; count > 0; first += rows, count -= rows) {
-      rows = next_strip_rows(count, simd::kTileRows);
+      rows = next_strip_rows(count);
       run_strip(p, batch, head, first, rows);
     }
   }
@@ -95,8 +100,10 @@ class Worker {
     values_ = head_matrix(p, p.value, batch, head, p.value_width, wide_values_);
     if (!packs_) return;
     constexpr Index kRowBytes = kWidth * sizeof(float);
-    pack_panels(sizeof(float), keys_, p.key_width, p.keys, kWidth, p.key_width * kRowBytes, key_panels_.data());
-    pack_panels(sizeof(float), values_, p.keys, p.value_width, kWidth, p.keys * kRowBytes, value_panels_.data());
+    pack_panels(sizeof(float), keys_, p.key_width, p.keys, kWidth, p.key_width * kRowBytes,
+                key_panels_.data());
+    pack_panels(sizeof(float), values_, p.keys, p.value_width, kWidth, p.keys * kRowBytes,
+                value_panels_.data());
   }
 
   /// Runs `strip`, whose b is the part of `matrix`, or of its `panels`, from (row, column) on.
@@ -108,11 +115,16 @@ class Worker {
       multiply_strip(strip);
       return;
     }
-    const float* b = static_cast<const float*>(matrix.data) + row * matrix.row_stride + column * matrix.column_stride;
-    gemm_serial(Gemm<float>{.rows = strip.rows, .columns = strip.columns, .depth = strip.depth,
-                            .a = strip.a, .a_stride = strip.a_stride,
+    const float* b = static_cast<const float*>(matrix.data) + row * matrix.row_stride +
+                     column * matrix.column_stride;
+    gemm_serial(Gemm<float>{.rows = strip.rows,
+                            .columns = strip.columns,
+                            .depth = strip.depth,
+                            .a = strip.a,
+                            .a_stride = strip.a_stride,
                             .b = {b, matrix.row_stride, matrix.column_stride},
-                            .c = strip.c, .c_stride = strip.c_stride},
+                            .c = strip.c,
+                            .c_stride = strip.c_stride},
                 gemm_scratch_.data<float>());
   }
 
@@ -120,10 +132,13 @@ class Worker {
                             float* scores) {
     const AttentionOptions& options = p.options;
     const Index count = keys.end - keys.begin;
-    const float* bias = p.bias.data != nullptr ? row_of<float>(p.bias, batch, head, query) + keys.begin : nullptr;
+    const float* bias =
+        p.bias.data != nullptr ? row_of<float>(p.bias, batch, head, query) + keys.begin : nullptr;
     const F32 scale = simd::splat(static_cast<float>(options.scale));
     if (bias != nullptr && options.soft_cap == 0 && p.mask.data == nullptr) {
-      simd::transform(scores, count, [&](F32 s, F32 b) { return simd::multiply_add(s, scale, b); }, scores, bias);
+      simd::transform(
+          scores, count, [&](F32 s, F32 b) { return simd::multiply_add(s, scale, b); }, scores,
+          bias);
       return;
     }
     if (options.soft_cap == 0) {
@@ -134,12 +149,15 @@ class Worker {
       simd::transform(scores, count, [&](F32 s) { return cap * math::tanh(s * factor); }, scores);
     }
     if (p.mask.data != nullptr) {
-      const std::uint8_t* __restrict mask = row_of<std::uint8_t>(p.mask, batch, head, query) + keys.begin;
+      const std::uint8_t* __restrict mask =
+          row_of<std::uint8_t>(p.mask, batch, head, query) + keys.begin;
       const auto fill = static_cast<float>(options.mask_fill);
       const std::uint8_t hidden = options.mask_hides_on ? 1 : 0;
-      for (Index key = 0; key < count; ++key) scores[key] = mask[key] == hidden ? fill : scores[key];
+      for (Index key = 0; key < count; ++key)
+        scores[key] = mask[key] == hidden ? fill : scores[key];
     }
-    if (bias != nullptr) simd::transform(scores, count, [](F32 s, F32 b) { return s + b; }, scores, bias);
+    if (bias != nullptr)
+      simd::transform(scores, count, [](F32 s, F32 b) { return s + b; }, scores, bias);
   }
 
   void run_strip(const Attention& p, Index batch, Index head, Index first, Index rows) {
@@ -200,9 +218,11 @@ class Worker {
 
 void attention(const Attention& p) {
   if (p.batches * p.heads * p.queries * p.value_width == 0) return;
-  const double cycles_per_score = 3 + static_cast<double>(p.key_width + p.value_width) / (2 * simd::kLanes<float>);
-  const int threads = threads_for(static_cast<double>(p.batches * p.heads) * static_cast<double>(p.queries + 3) *
-                                  static_cast<double>(p.keys + 16) * cycles_per_score);
+  const double cycles_per_score =
+      3 + static_cast<double>(p.key_width + p.value_width) / (2 * simd::kLanes<float>);
+  const int threads =
+      threads_for(static_cast<double>(p.batches * p.heads) * static_cast<double>(p.queries + 3) *
+                  static_cast<double>(p.keys + 16) * cycles_per_score);
   std::vector<Worker> workers(threads);
   for (Worker& worker : workers) worker.reserve(p);
   const Index blocks = divide_up(p.queries, kQueryBlock);

@@ -58,7 +58,8 @@ void narrow(const void* source, DType to, void* target, Index count) {
     case DType::float16:
       return map<float, Float16>(source, target, count, [](float x) { return Float16::narrow(x); });
     case DType::bfloat16:
-      return map<float, BFloat16>(source, target, count, [](float x) { return BFloat16::narrow(x); });
+      return map<float, BFloat16>(source, target, count,
+                                  [](float x) { return BFloat16::narrow(x); });
     default: return cast<std::int32_t, std::uint8_t>(source, target, count);
   }
 }

@@ -29,7 +29,8 @@ FOURLANE_INLINE void copy_run(const T* source, Index source_stride, T* target, I
   } else if (count >= kMemcpyFrom) {
     std::memcpy(target, source, count * sizeof(T));
   } else {
-    for (Index i = 0; i < count - kLanes; i += kLanes) simd::store(target + i, simd::load(source + i));
+    for (Index i = 0; i < count - kLanes; i += kLanes)
+      simd::store(target + i, simd::load(source + i));
     simd::store(target + count - kLanes, simd::load(source + count - kLanes));
   }
 }
@@ -139,7 +140,8 @@ void copy(Index element_size, Dims shape, const void* source, const Dims& source
     return;
   }
   with_element_size(element_size, [&]<class T>(T) {
-    copy_rows(shape, static_cast<const T*>(source), strides[0], static_cast<T*>(target), strides[1]);
+    copy_rows(shape, static_cast<const T*>(source), strides[0], static_cast<T*>(target),
+              strides[1]);
   });
 }
 
@@ -150,7 +152,8 @@ void read_range(Index element_size, const Dims& shape, const void* source, const
     T* to = static_cast<T*>(target);
     const Index stride = strides.back();
     for_each_run(shape.back(), first, count, [&](Index column, Index length) {
-      copy_run(static_cast<const T*>(source) + from.offset() + column * stride, stride, to, 1, length);
+      copy_run(static_cast<const T*>(source) + from.offset() + column * stride, stride, to, 1,
+               length);
       from.advance();
       to += length;
     });
@@ -178,7 +181,8 @@ void gather(Index element_size, const void* source, Index groups, Index group_st
         if (length == 1) {
           for (Index i = 0; i < count; ++i) to[i] = group[offset[i]];
         } else {
-          for (Index i = 0; i < count; ++i) copy_run(group + offset[i], 1, to + i * length, 1, length);
+          for (Index i = 0; i < count; ++i)
+            copy_run(group + offset[i], 1, to + i * length, 1, length);
         }
         group += group_stride;
         to += count * length;

@@ -12,7 +12,8 @@ namespace fourlane::kernels {
 void copy(Index element_size, Dims shape, const void* source, const Dims& source_strides,
           void* target, const Dims& target_strides);
 
-/// Copies `count` elements of a strided array, from number `first` in row-major order, to a dense one.
+/// Copies `count` elements of a strided array, from number `first` in row-major order, to a dense
+/// one.
 void read_range(Index element_size, const Dims& shape, const void* source, const Dims& strides,
                 Index first, Index count, void* target);
 

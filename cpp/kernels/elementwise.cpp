@@ -112,7 +112,8 @@ void run_blocks(const ElementwiseProgram& program, const Plan& plan, DType out_t
     const Index count = std::min(plan.block, plan.segment - start);
     void* target = out + first * size_of(out_type);
     std::size_t next = 0;
-    for (; next < input_count; ++next) values[next] = readers[next].read(first, count, within_row, staging);
+    for (; next < input_count; ++next)
+      values[next] = readers[next].read(first, count, within_row, staging);
     for (const ElementwiseStep& step : program.steps) {
       const bool is_final = &step == &program.steps.back() && out_type == program.compute_type;
       void* result = is_final ? target : results[next - input_count].bytes.data();
@@ -120,13 +121,15 @@ void run_blocks(const ElementwiseProgram& program, const Plan& plan, DType out_t
       step.function(result, count, values[a], values[b], values[c]);
       values[next++] = result;
     }
-    if (values[next - 1] != target) convert(program.compute_type, values[next - 1], out_type, target, count);
+    if (values[next - 1] != target)
+      convert(program.compute_type, values[next - 1], out_type, target, count);
   }
 }
 
 }  // namespace
 
-void run_elementwise(const ElementwiseProgram& program, const Dims& shape, DType out_type, void* out) {
+void run_elementwise(const ElementwiseProgram& program, const Dims& shape, DType out_type,
+                     void* out) {
   const Index count = product(shape);
   if (count == 0) return;
   const Plan plan = make_plan(program, shape);

@@ -41,6 +41,7 @@ struct ElementwiseProgram {
 };
 
 /// Writes the last step's result to the dense `out`, which may be a dense input. Threaded.
-void run_elementwise(const ElementwiseProgram& program, const Dims& shape, DType out_type, void* out);
+void run_elementwise(const ElementwiseProgram& program, const Dims& shape, DType out_type,
+                     void* out);
 
 }  // namespace fourlane::kernels

@@ -53,15 +53,17 @@ Scheme choose_scheme(const Gemm<T>& p) {
     if (std::abs(p.b.row_stride) <= kInPlaceBytes / Index{sizeof(T)} / depth) {
       return {Method::in_place, block_depth};
     }
-    if (p.rows <= simd::kTileRows) return {Method::in_place, kStreamedDepth};
+    if (p.rows <= 4) return {Method::in_place, kStreamedDepth};
   }
   return {Method::panels, block_depth};
 }
 
-/// Into how many blocks, of whole panels, the columns must be cut to fit in the cache.
+/// Into how many blocks, of whole panels, the columns must be cut for `depth` rows to fit in the
+/// cache.
 template <class T>
-Index block_count(const Gemm<T>& p, Scheme scheme) {
-  const Index panels = std::max<Index>(kBlockBytes / Index{sizeof(T) * kWidth<T>} / scheme.block_depth, 1);
+Index block_count(const Gemm<T>& p, Index depth) {
+  const Index panels =
+      std::max<Index>(kBlockBytes / Index{sizeof(T) * kWidth<T>} / std::max<Index>(depth, 1), 1);
   return divide_up(p.columns, panels * kWidth<T>);
 }
 
@@ -120,7 +122,8 @@ void multiply_by_dots(const Gemm<T>& p) {
     for (Index row = 0; row < p.rows; row += kPass) {
       for (Index column = 0; column < p.columns; ++column) {
         dot_rows(b + column * b_stride, p.a + row * p.a_stride, p.a_stride,
-                 std::min(kPass, p.rows - row), p.depth, p.c + row * p.c_stride + column, p.c_stride);
+                 std::min(kPass, p.rows - row), p.depth, p.c + row * p.c_stride + column,
+                 p.c_stride);
       }
     }
   }
@@ -145,14 +148,16 @@ void present_b(const Gemm<T>& p, Method method, Index first, T* scratch, Strip<T
     pack_panels(sizeof(T), {b + first * p.b.row_stride, p.b.row_stride, p.b.column_stride},
                 strip.depth, p.columns, kWidth<T>, strip.panel_stride * sizeof(T), scratch);
   } else if constexpr (std::is_same_v<T, float>) {
-    const std::byte* slab = static_cast<const std::byte*>(p.b.data) + first / slab_depth(p.depth) * p.b.row_stride;
+    const std::byte* slab =
+        static_cast<const std::byte*>(p.b.data) + first / slab_depth(p.depth) * p.b.row_stride;
     if (p.b_layout == Layout::dense_panels) {
       strip.b = reinterpret_cast<const float*>(slab);
       strip.panel_stride = p.b.column_stride / Index{sizeof(float)};
       return;
     }
     for (Index panel = 0; panel * kWidth<T> < p.columns; ++panel) {
-      unpack_weight_panel(p.b_layout, slab + panel * p.b.column_stride, strip.depth, scratch + panel * strip.panel_stride);
+      unpack_weight_panel(p.b_layout, slab + panel * p.b.column_stride, strip.depth,
+                          scratch + panel * strip.panel_stride);
     }
   }
 }
@@ -168,7 +173,7 @@ void multiply_block(const Gemm<T>& p, Scheme scheme, T* scratch) {
     strip.depth = std::min(scheme.block_depth, p.depth - first);
     present_b(p, scheme.method, first, scratch, strip);
     for (Index row = 0; row < p.rows; row += strip.rows) {
-      strip.rows = next_strip_rows(p.rows - row, simd::kTileRows);
+      strip.rows = next_strip_rows(p.rows - row);
       strip.a = p.a + row * p.a_stride + first;
       strip.c = p.c + row * p.c_stride;
       strip.addend = first == 0 ? p.bias : strip.c;
@@ -189,14 +194,15 @@ void multiply(const Gemm<T>& p, Scheme scheme, T* scratch) {
   // A partial panel cannot be read in place, since tiles read all of its width.
   const Index ragged = scheme.method == Method::in_place ? p.columns % kWidth<T> : 0;
   const Index body = p.columns - ragged;
-  const Index blocks = block_count(p, scheme);
+  const Index blocks = block_count(p, scheme.block_depth);
   for (Index block = 0, column = 0; block < blocks; ++block) {
     const Index end = piece_start(body, kWidth<T>, blocks, block + 1);
     multiply_block(part_of(p, 0, p.rows, column, end - column), scheme, scratch);
     column = end;
   }
   if (ragged > 0) {
-    multiply_block(part_of(p, 0, p.rows, body, ragged), {Method::panels, scheme.block_depth}, scratch);
+    multiply_block(part_of(p, 0, p.rows, body, ragged), {Method::panels, scheme.block_depth},
+                   scratch);
   }
 }
 
@@ -210,12 +216,16 @@ template <class T>
 Split choose_split(const Gemm<T>& p, Scheme scheme, Index batches, int threads) {
   constexpr Index kTasksPerThread = 6;
   if (threads == 1) return {};
-  const Index wanted = divide_up(threads * (scheme.block_depth == kStreamedDepth ? 1 : kTasksPerThread), batches);
-  const Index strips = divide_up(p.rows, simd::kTileRows);
-  // Ready panels cost nothing to visit again, so the spare tasks come from their rows.
+  const Index wanted =
+      divide_up(threads * (scheme.block_depth == kStreamedDepth ? 1 : kTasksPerThread), batches);
+  const Index strips = strip_count(p.rows);
+  // Ready panels cost nothing to visit again, so the spare tasks come from their rows. Each such
+  // task passes over the whole depth, which must then stay cached for the next.
   const bool is_ready = p.b_layout == Layout::dense_panels && strips > 1;
-  const Index columns = std::min(round_up(std::max(block_count(p, scheme), is_ready ? 1 : wanted), wanted > 1 ? threads : 1),
-                                 divide_up(p.columns, kColumnStep<T>));
+  const Index fewest =
+      is_ready ? block_count(p, p.depth) : std::max(block_count(p, scheme.block_depth), wanted);
+  const Index columns =
+      std::min(round_up(fewest, wanted > 1 ? threads : 1), divide_up(p.columns, kColumnStep<T>));
   return {std::min(divide_up(wanted, columns), is_ready ? strips : divide_up(strips, 4)), columns};
 }
 
@@ -259,16 +269,19 @@ void gemm(const Gemm<T>& problem, const GemmBatch& batch) {
     p.c += item * outputs;
     if (p.residual != nullptr) p.residual += item * outputs;
     if (pieces > 1) {
-      const Index strips = divide_up(p.rows, simd::kTileRows);
+      const Index strips = strip_count(p.rows);
       const auto row_at = [&](Index piece) {
         return piece_start(p.rows, 1, strips, piece_start(strips, 1, split.row_pieces, piece));
       };
-      const auto column_at = [&](Index piece) { return piece_start(p.columns, kColumnStep<T>, split.column_pieces, piece); };
+      const auto column_at = [&](Index piece) {
+        return piece_start(p.columns, kColumnStep<T>, split.column_pieces, piece);
+      };
       const Index row_piece = task % split.row_pieces;
       const Index column_piece = task % pieces / split.row_pieces;
       const Index row = row_at(row_piece);
       const Index column = column_at(column_piece);
-      p = part_of(p, row, row_at(row_piece + 1) - row, column, column_at(column_piece + 1) - column);
+      p = part_of(p, row, row_at(row_piece + 1) - row, column,
+                  column_at(column_piece + 1) - column);
     }
     multiply(p, scheme, scratch.data<T>() + thread * scratch_size);
   });

@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "simd/simd.h"
 
@@ -55,8 +56,8 @@ FOURLANE_INLINE ExpParts split_exp(F32 x) {
   const F32 shifted = multiply_add(x, constant<1.44269504F>(), rounder);
   const F32 n = shifted - rounder;
   const F32 r = multiply_add(n, constant<-kLn2Low>(), multiply_add(n, constant<-kLn2High>(), x));
-  const F32 tail = polynomial<0.499999995F, 0.166665766F, 0.0416668548F, 0.00836325992F,
-                              0.00139013357F>(r);
+  const F32 tail =
+      polynomial<0.499999995F, 0.166665766F, 0.0416668548F, 0.00836325992F, 0.00139013357F>(r);
   return {(U32)shifted, multiply_add(r * r, tail, r)};
 }
 
@@ -121,16 +122,25 @@ FOURLANE_INLINE F32 erf(F32 x) {
   const F32 square = x * x;
   const F32 numerator = polynomial<1.12837915F, 0.190410817F, 0.0527492186F, 0.00376578272F,
                                    0.000284882747F, 2.05000391e-6F>(square);
-  const F32 denominator = polynomial<1.0F, 0.502079933F, 0.114110837F, 0.0149695502F,
-                                     0.0011625689F, 3.80908561e-5F>(square);
+  const F32 denominator =
+      polynomial<1.0F, 0.502079933F, 0.114110837F, 0.0149695502F, 0.0011625689F, 3.80908561e-5F>(
+          square);
   return clamp<-1.0F, 1.0F>(x * numerator / denominator);
 }
 
-inline F64 exp(F64 x) { return simd::per_lane([](double v) { return std::exp(v); }, x); }
+inline F64 exp(F64 x) {
+  return simd::per_lane([](double v) { return std::exp(v); }, x);
+}
 inline F64 exp_non_positive(F64 x) { return exp(x); }
-inline F64 log(F64 x) { return simd::per_lane([](double v) { return std::log(v); }, x); }
-inline F64 tanh(F64 x) { return simd::per_lane([](double v) { return std::tanh(v); }, x); }
-inline F64 erf(F64 x) { return simd::per_lane([](double v) { return std::erf(v); }, x); }
+inline F64 log(F64 x) {
+  return simd::per_lane([](double v) { return std::log(v); }, x);
+}
+inline F64 tanh(F64 x) {
+  return simd::per_lane([](double v) { return std::tanh(v); }, x);
+}
+inline F64 erf(F64 x) {
+  return simd::per_lane([](double v) { return std::erf(v); }, x);
+}
 inline F64 sigmoid(F64 x) {
   const F64 e = exp(-simd::abs(x));
   return (x < 0 ? e : simd::splat(1.0)) / (1 + e);
@@ -152,17 +162,30 @@ FOURLANE_INLINE V relu(V x) {
   return x < 0 ? V{} : x;
 }
 
-template <class V>
-FOURLANE_INLINE V gelu(V x) {
-  const V half = x * number<V, 0.5>();
-  return multiply_add(half, erf(x * number<V, 0.7071067811865476>()), half);
+/// Within 2e-7, plus the rounding of the result. It is relu(x) - |x| * Q(|x|), with a rational fit
+/// of the root of the normal tail Q: through 1 + erf, the error would be ten times as large.
+FOURLANE_INLINE F32 gelu(F32 x) {
+  const F32 end = constant<6.0F>();
+  const F32 a = simd::at_most(simd::abs(x), end);
+  const F32 root =
+      (end - a) *
+      polynomial<0.117851122F, 0.00997836136F, -0.0251822515F, 0.00561693742F, -0.000373328106F>(
+          a) /
+      polynomial<1.0F, 0.316941309F, -0.021743288F, 0.0650094036F, -0.00858676136F, 0.00271838431F>(
+          a);
+  return relu(x) - a * root * root;
+}
+
+inline F64 gelu(F64 x) {
+  return simd::per_lane([](double v) { return v / 2 * std::erfc(-v / std::numbers::sqrt2); }, x);
 }
 
 /// The tanh approximation, through (1 + tanh(u)) / 2 = sigmoid(2u).
 template <class V>
 FOURLANE_INLINE V gelu_tanh(V x) {
   constexpr double kLinear = 2 * 0.7978845608028654;
-  return x * sigmoid(x * multiply_add(x * x, number<V, kLinear * 0.044715>(), number<V, kLinear>()));
+  return x *
+         sigmoid(x * multiply_add(x * x, number<V, kLinear * 0.044715>(), number<V, kLinear>()));
 }
 
 template <class V>

@@ -27,17 +27,22 @@ template <class T>
 void normalize_row(const T* x, Index length, const NormParameters<T>& parameters, T* out) {
   using V = simd::Vector<T>;
   const auto count = static_cast<double>(length);
-  T mean = 0;
+  double mean = 0;
   if (parameters.centered) {
     // Summing distances from a member of the row keeps a large offset out of the sum.
-    const T pivot = x[0];
-    const V pivots = splat(pivot);
-    mean = static_cast<T>(pivot + sum_row(x, length, pivot, [&](V v) { return v - pivots; }) / count);
+    const V pivots = splat(x[0]);
+    mean = x[0] + sum_row(x, length, x[0], [&](V v) { return v - pivots; }) / count;
   }
-  const V means = splat(mean);
-  const double squares = sum_row(x, length, mean, [&](V v) { return (v - means) * (v - means); });
-  const V scale = splat(static_cast<T>(1 / std::sqrt(squares / count + parameters.epsilon)));
-  const auto standardize = [&](V v) { return (v - means) * scale; };
+  // With a large offset, what rounding takes off the mean matters too.
+  const V rounded = splat(static_cast<T>(mean));
+  const double remainder = mean - rounded[0];
+  const double squares =
+      sum_row(x, length, rounded[0], [&](V v) { return (v - rounded) * (v - rounded); });
+  const double factor =
+      1 / std::sqrt(std::max(squares / count - remainder * remainder, 0.0) + parameters.epsilon);
+  const V scale = splat(static_cast<T>(factor));
+  const V shift = splat(static_cast<T>(-remainder * factor));
+  const auto standardize = [&](V v) { return simd::multiply_add(v - rounded, scale, shift); };
 
   const T* weight = parameters.weight;
   const T* bias = parameters.bias;

@@ -18,7 +18,8 @@ constexpr Index kWidth = kRowBytes / sizeof(float);
 
 struct NoHeader {
   static constexpr Index kBytes = 0;
-  static void write(const Quantization& /*all*/, Index /*first*/, Index /*count*/, void* /*target*/) {}
+  static void write(const Quantization& /*all*/, Index /*first*/, Index /*count*/,
+                    void* /*target*/) {}
 };
 
 struct DenseFormat {
@@ -97,14 +98,16 @@ void pack_panels(Index element_size, const StridedMatrix& matrix, Index depth, I
     if (matrix.row_stride == 1) {
       transpose(element_size, filled, depth, from, matrix.column_stride, to, width);
     } else {
-      copy(element_size, {depth, filled}, from, {matrix.row_stride, matrix.column_stride}, to, {width, 1});
+      copy(element_size, {depth, filled}, from, {matrix.row_stride, matrix.column_stride}, to,
+           {width, 1});
     }
   }
 }
 
 WeightGeometry weight_geometry(Layout layout, Index depth, Index columns) {
   const Index panel_bytes = with_format(layout, [&]<class Format>(Format) {
-    return Format::Header::kBytes + slab_depth(depth) * kWidth * Index{sizeof(typename Format::Element)};
+    return Format::Header::kBytes +
+           slab_depth(depth) * kWidth * Index{sizeof(typename Format::Element)};
   });
   const Index panels = divide_up(columns, kWidth);
   check_shape({panels}, panel_bytes);
@@ -120,11 +123,13 @@ void pack_weight(Layout layout, const StridedMatrix& matrix, const Quantization&
     parallel_ranges(divide_up(columns, kWidth), cycles, [&](Index begin, Index end) {
       const Index first = begin * kWidth;
       const Index count = std::min(end * kWidth, columns) - first;
-      std::byte* target = static_cast<std::byte*>(panels) + slab * geometry.slab_bytes + begin * geometry.panel_bytes;
+      std::byte* target = static_cast<std::byte*>(panels) + slab * geometry.slab_bytes +
+                          begin * geometry.panel_bytes;
       with_format(layout, [&]<class Format>(Format) {
         using Element = typename Format::Element;
         StridedMatrix part = matrix;
-        part.data = static_cast<const Element*>(matrix.data) + row * matrix.row_stride + first * matrix.column_stride;
+        part.data = static_cast<const Element*>(matrix.data) + row * matrix.row_stride +
+                    first * matrix.column_stride;
         pack_panels(sizeof(Element), part, std::min(slab_depth(depth), depth - row), count, kWidth,
                     geometry.panel_bytes, target + Format::Header::kBytes);
         for (Index done = 0; done < count; done += kWidth, target += geometry.panel_bytes) {
@@ -141,10 +146,11 @@ void unpack_weight_panel(Layout layout, const void* panel, Index rows, float* ou
     Header header;
     if constexpr (Header::kBytes > 0) std::memcpy(&header, panel, Header::kBytes);
     const auto* __restrict from = reinterpret_cast<const typename Format::Element*>(
-                           static_cast<const std::byte*>(panel) + Header::kBytes);
+        static_cast<const std::byte*>(panel) + Header::kBytes);
     float* __restrict to = out;
     for (Index row = 0; row < rows; ++row, from += kWidth, to += kWidth) {
-      simd::unroll<kWidth>([&](int column) { to[column] = Format::decode(from[column], header, column); });
+      simd::unroll<kWidth>(
+          [&](int column) { to[column] = Format::decode(from[column], header, column); });
     }
   });
 }

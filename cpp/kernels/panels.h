@@ -1,7 +1,7 @@
 #pragma once
 
-// A panel is two vectors' worth of neighbouring columns of a [depth, columns] matrix, stored row after
-// row, so that the micro-kernel reads it as one stream. The last panel is padded with zeros.
+// A panel is two vectors' worth of neighbouring columns of a [depth, columns] matrix, stored row
+// after row, so that the micro-kernel reads it as one stream. The last panel is padded with zeros.
 
 #include "core/dims.h"
 #include "core/layout.h"
@@ -27,7 +27,7 @@ struct Quantization {
 
 /// A product runs over its depth in equal slabs of at most this many rows, so that a strip of the
 /// left operand stays in the L1 cache.
-inline constexpr Index kMaxSlabDepth = 512;
+inline constexpr Index kMaxSlabDepth = 256;
 
 inline Index slab_depth(Index depth) {
   return depth > 0 ? divide_up(depth, divide_up(depth, kMaxSlabDepth)) : 1;

@@ -85,7 +85,8 @@ void reduce(Reduction reduction, DType dtype, const void* x, AxisSplit split, vo
   const Index block = split.inner == 1 ? kSumBlock : kRowsPerBlock;
   const Index blocks = std::max<Index>(divide_up(split.length, block), 1);
   const Index strips = divide_up(split.inner, kColumnsPerBlock);
-  const Storage partials = blocks > 1 ? allocate({split.outer, blocks, split.inner}, size) : Storage();
+  const Storage partials =
+      blocks > 1 ? allocate({split.outer, blocks, split.inner}, size) : Storage();
   auto* target = blocks > 1 ? partials.data() : static_cast<std::byte*>(out);
 
   const auto values = std::min(block, split.length) * std::min(kColumnsPerBlock, split.inner);
@@ -142,8 +143,9 @@ void cumulative_sum(DType dtype, const void* x, AxisSplit split, void* out) {
         }
         std::copy_n(from, split.inner, to);
         for (Index i = split.inner; i < count; i += split.inner) {
-          simd::transform(to + i, split.inner, [](auto a, auto b) { return a + b; },
-                          to + i - split.inner, from + i);
+          simd::transform(
+              to + i, split.inner, [](auto a, auto b) { return a + b; }, to + i - split.inner,
+              from + i);
         }
       }
     });

@@ -8,7 +8,8 @@
 
 namespace fourlane::kernels {
 
-/// Drops axes of size 1 and merges neighbours that every operand walks as one. Leaves at least one axis.
+/// Drops axes of size 1 and merges neighbours that every operand walks as one. Leaves at least one
+/// axis.
 void coalesce(Dims& shape, std::span<Dims> operand_strides);
 
 /// The offset of the element that is number `index` in row-major order.

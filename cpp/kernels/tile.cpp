@@ -16,6 +16,8 @@ using simd::unroll;
 template <class T>
 constexpr Index kWidth = 2 * kLanes<T>;
 
+Index strip_row_limit = simd::kTileRows;
+
 /// Computes `count` tiles of `Rows` x `Panels` panels, from panel `first` on, in registers.
 template <class T, int Rows, int Panels>
 void multiply_tiles(const Strip<T>& strip, Index first, Index count) {
@@ -28,14 +30,16 @@ void multiply_tiles(const Strip<T>& strip, Index first, Index count) {
     const T* a = strip.a;
     const T* const a_end = a + strip.depth;
     const T* b = strip.b + panel * panel_stride;
-    // Unrolled, this loop makes V8 hoist the loads and spill the sums.
+    // Unrolled, this loop has all its loads moved to the top, and the sums spill.
 #pragma GCC unroll 1
     for (; a != a_end; ++a, b += b_stride) {
       std::array<simd::Vector<T>, kVectors> right;
-      unroll<kVectors>([&](int v) { right[v] = simd::load(b + v / 2 * panel_stride + v % 2 * kLanes<T>); });
+      unroll<kVectors>(
+          [&](int v) { right[v] = simd::load(b + v / 2 * panel_stride + v % 2 * kLanes<T>); });
       unroll<Rows>([&](int row) {
         const auto left = simd::splat(a[row * a_stride]);
-        unroll<kVectors>([&](int v) { sums[row][v] = simd::multiply_add(left, right[v], sums[row][v]); });
+        unroll<kVectors>(
+            [&](int v) { sums[row][v] = simd::multiply_add(left, right[v], sums[row][v]); });
       });
     }
     if (strip.addend != nullptr) {
@@ -66,7 +70,8 @@ constexpr auto kTileKernels = []<int... Row>(std::integer_sequence<int, Row...>)
 
 /// One or two rows need more columns to keep enough sums in flight.
 template <class T>
-constexpr std::array<TileKernel<T>, 2> kWideKernels{multiply_tiles<T, 1, 3>, multiply_tiles<T, 2, 2>};
+constexpr std::array<TileKernel<T>, 2> kWideKernels{multiply_tiles<T, 1, 3>,
+                                                    multiply_tiles<T, 2, 2>};
 
 template <class T>
 void multiply_partial_panel(const Strip<T>& strip, Index panel) {
@@ -81,7 +86,8 @@ void multiply_partial_panel(const Strip<T>& strip, Index panel) {
   for (Index row = 0; row < strip.rows; ++row) {
 #pragma GCC unroll 1
     for (Index column = first; column < strip.columns; ++column) {
-      const T addend = strip.addend != nullptr ? strip.addend[row * strip.addend_stride + column] : 0;
+      const T addend =
+          strip.addend != nullptr ? strip.addend[row * strip.addend_stride + column] : 0;
       strip.c[row * strip.c_stride + column] = tile[row * kWidth<T> + column - first] + addend;
     }
   }
@@ -97,7 +103,8 @@ FOURLANE_INLINE void dot_group(const T* x, const T* rows, Index row_stride, Inde
     const auto accumulate = [&](int chain, const auto& load) {
       const auto left = load(x);
       unroll<Count>([&](int row) {
-        sums[chain][row] = simd::multiply_add(left, load(rows + row * row_stride), sums[chain][row]);
+        sums[chain][row] =
+            simd::multiply_add(left, load(rows + row * row_stride), sums[chain][row]);
       });
     };
 #pragma GCC unroll 1
@@ -119,7 +126,9 @@ FOURLANE_INLINE void dot_group(const T* x, const T* rows, Index row_stride, Inde
 
 }  // namespace
 
-Index max_strip_rows() { return simd::kTileRows; }
+Index max_strip_rows() { return strip_row_limit; }
+
+void use_small_tiles(bool small) { strip_row_limit = small ? 4 : simd::kTileRows; }
 
 template <class T>
 void multiply_strip(const Strip<T>& strip) {
@@ -141,7 +150,8 @@ void dot_rows(const T* x, const T* rows, Index row_stride, Index count, Index de
   for (; i + 4 <= count; i += 4) {
     dot_group<T, 4>(x, rows + i * row_stride, row_stride, depth, out + i * out_stride, out_stride);
   }
-  for (; i < count; ++i) dot_group<T, 1>(x, rows + i * row_stride, 0, depth, out + i * out_stride, 0);
+  for (; i < count; ++i)
+    dot_group<T, 1>(x, rows + i * row_stride, 0, depth, out + i * out_stride, 0);
 }
 
 template void multiply_strip(const Strip<float>&);
@@ -149,6 +159,7 @@ template void multiply_strip(const Strip<double>&);
 template void multiply_strip(const Strip<std::int64_t>&);
 template void dot_rows(const float*, const float*, Index, Index, Index, float*, Index);
 template void dot_rows(const double*, const double*, Index, Index, Index, double*, Index);
-template void dot_rows(const std::int64_t*, const std::int64_t*, Index, Index, Index, std::int64_t*, Index);
+template void dot_rows(const std::int64_t*, const std::int64_t*, Index, Index, Index, std::int64_t*,
+                       Index);
 
 }  // namespace fourlane::kernels

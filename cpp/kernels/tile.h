@@ -26,10 +26,14 @@ struct Strip {
 /// The most rows that a strip may have.
 Index max_strip_rows();
 
-/// The height of the next strip when `rows` remain. Heights are even, as short strips are slow.
-inline Index next_strip_rows(Index rows, Index max_rows) {
-  return divide_up(rows, divide_up(rows, max_rows));
-}
+/// For a wasm compiler that would spill the sums of a full tile, which halves the speed. It changes
+/// no result, and must not be called while an op runs.
+void use_small_tiles(bool small);
+
+inline Index strip_count(Index rows) { return divide_up(rows, max_strip_rows()); }
+
+/// The height of the next strip when `rows` remain. Heights are level, as short strips are slow.
+inline Index next_strip_rows(Index rows) { return divide_up(rows, strip_count(rows)); }
 
 /// Each output sums its products in order of depth, whatever the shape of the strip.
 template <class T>

@@ -53,7 +53,8 @@ T power(T base, T exponent) {
       if (exponent < 0 && base != 1 && base != -1) return 0;
     }
     T result = 1;
-    for (auto bits = static_cast<std::make_unsigned_t<T>>(exponent); bits != 0; bits /= 2, base *= base) {
+    for (auto bits = static_cast<std::make_unsigned_t<T>>(exponent); bits != 0;
+         bits /= 2, base *= base) {
       if (bits % 2 != 0) result *= base;
     }
     return result;
@@ -72,7 +73,8 @@ V power_of_vectors(V base, V exponent) {
 constexpr Op kAdd = elementwise<2>("add", rules::promoted, [](auto a, auto b) { return a + b; });
 constexpr Op kSub = elementwise<2>("sub", rules::numeric, [](auto a, auto b) { return a - b; });
 constexpr Op kMul = elementwise<2>("mul", rules::promoted, [](auto a, auto b) { return a * b; });
-constexpr Op kDiv = elementwise<2, 2>("div", rules::floating, [](FloatVector auto a, auto b) { return a / b; });
+constexpr Op kDiv =
+    elementwise<2, 2>("div", rules::floating, [](FloatVector auto a, auto b) { return a / b; });
 constexpr Op kTruncDiv = elementwise<2, 20>("truncDiv", rules::numeric, []<class V>(V a, V b) {
   return per_lane(quotient_toward_zero<simd::Lane<V>>, a, b);
 });
@@ -82,12 +84,16 @@ constexpr Op kMod = elementwise<2, 40>("mod", rules::numeric, []<class V>(V a, V
 constexpr Op kFmod = elementwise<2, 40>("fmod", rules::numeric, []<class V>(V a, V b) {
   return per_lane(remainder_of_dividend<simd::Lane<V>>, a, b);
 });
-constexpr Op kPow = elementwise<2, 10>("pow", rules::numeric, [](auto a, auto b) { return power_of_vectors(a, b); });
-constexpr Op kMaximum = elementwise<2>("maximum", rules::promoted, [](auto a, auto b) { return simd::maximum(a, b); });
-constexpr Op kMinimum = elementwise<2>("minimum", rules::promoted, [](auto a, auto b) { return simd::minimum(a, b); });
+constexpr Op kPow = elementwise<2, 10>("pow", rules::numeric,
+                                       [](auto a, auto b) { return power_of_vectors(a, b); });
+constexpr Op kMaximum =
+    elementwise<2>("maximum", rules::promoted, [](auto a, auto b) { return simd::maximum(a, b); });
+constexpr Op kMinimum =
+    elementwise<2>("minimum", rules::promoted, [](auto a, auto b) { return simd::minimum(a, b); });
 
 Family arithmetic_family() {
-  static constexpr std::array kOps{&kAdd, &kSub, &kMul, &kDiv, &kTruncDiv, &kMod, &kFmod, &kPow, &kMaximum, &kMinimum};
+  static constexpr std::array kOps{&kAdd, &kSub,  &kMul, &kDiv,     &kTruncDiv,
+                                   &kMod, &kFmod, &kPow, &kMaximum, &kMinimum};
   return kOps;
 }
 

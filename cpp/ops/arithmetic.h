@@ -1,6 +1,7 @@
 #pragma once
 
-// Elementwise arithmetic on two tensors, with broadcasting. Integers wrap, and dividing one by zero gives zero.
+// Elementwise arithmetic on two tensors, with broadcasting. Integers wrap, and dividing one by zero
+// gives zero.
 
 #include "ops/op.h"
 
@@ -17,7 +18,9 @@ inline Tensor mul(const Tensor& a, const Tensor& b) { return apply(ops::kMul, {&
 /// True division: integers give a floating result.
 inline Tensor div(const Tensor& a, const Tensor& b) { return apply(ops::kDiv, {&a, &b}); }
 /// Division that rounds toward zero.
-inline Tensor trunc_div(const Tensor& a, const Tensor& b) { return apply(ops::kTruncDiv, {&a, &b}); }
+inline Tensor trunc_div(const Tensor& a, const Tensor& b) {
+  return apply(ops::kTruncDiv, {&a, &b});
+}
 /// The remainder with the sign of `b`.
 inline Tensor mod(const Tensor& a, const Tensor& b) { return apply(ops::kMod, {&a, &b}); }
 /// The remainder with the sign of `a`.

@@ -17,12 +17,13 @@
 namespace fourlane {
 
 Attributes AttentionSettings::to_attributes() const {
-  return {scale, soft_cap, mask_fill, mask_hides_on, causal, causal_offset, window, zero_undefined_rows, grouped};
+  return {scale,         soft_cap, mask_fill,           mask_hides_on, causal,
+          causal_offset, window,   zero_undefined_rows, grouped};
 }
 
 AttentionSettings AttentionSettings::from(const Attributes& attributes) {
-  return {{attributes.real(0), attributes.real(1), attributes.real(2), attributes.flag(3), attributes.flag(4),
-           attributes.integer(5), attributes.integer(6), attributes.flag(7)},
+  return {{attributes.real(0), attributes.real(1), attributes.real(2), attributes.flag(3),
+           attributes.flag(4), attributes.integer(5), attributes.integer(6), attributes.flag(7)},
           attributes.flag(8)};
 }
 
@@ -47,14 +48,17 @@ Shape attention_shape(const Operands& operands) {
   const Shape key = operands.shape(kKey);
   const Shape value = operands.shape(kValue);
   const auto require = [&](bool holds, const char* rule) {
-    if (!holds) fail(ErrorCode::shape_mismatch, "{}: query {}, key {}, value {}", {rule, query, key, value});
+    if (!holds)
+      fail(ErrorCode::shape_mismatch, "{}: query {}, key {}, value {}", {rule, query, key, value});
   };
-  if (settings.window < 0) fail(ErrorCode::invalid_argument, "the window cannot be {}", {settings.window});
+  if (settings.window < 0)
+    fail(ErrorCode::invalid_argument, "the window cannot be {}", {settings.window});
   require(std::min({query.size(), key.size(), value.size()}) >= 2, "each needs at least 2 axes");
   require(!differ(query.back(), key.back()), "queries and keys differ in width");
   if (settings.grouped) {
     const Dim shared = heads_of(key);
-    require(!differ(shared, heads_of(value)) && !differ(heads_of(query) / shared * shared, heads_of(query)),
+    require(!differ(shared, heads_of(value)) &&
+                !differ(heads_of(query) / shared * shared, heads_of(query)),
             "key and value heads must be equal and divide the query heads");
   }
 
@@ -87,19 +91,22 @@ Tensor decompose_attention(const Call& call) {
   const auto integer = [](Index value) { return Tensor::integers({value}); };
   const auto per_query_head = [&](const Tensor& x) {
     const Index group = group_size(call, settings);
-    return cast(group > 1 ? take(x, trunc_div(arange(call.shape.back(2)), integer(group)), -3) : x, dtype);
+    return cast(group > 1 ? take(x, trunc_div(arange(call.shape.back(2)), integer(group)), -3) : x,
+                dtype);
   };
 
   Tensor scores = matmul(cast(call[kQuery], dtype), swap_axes(per_query_head(call[kKey]), -1, -2));
   scores = mul(scores, number(settings.scale));
-  if (settings.soft_cap != 0) scores = mul(tanh(div(scores, number(settings.soft_cap))), number(settings.soft_cap));
+  if (settings.soft_cap != 0)
+    scores = mul(tanh(div(scores, number(settings.soft_cap))), number(settings.soft_cap));
   if (call.has(kMask)) {
     const Tensor hidden = settings.mask_hides_on ? call[kMask] : logical_not(call[kMask]);
     scores = where(hidden, number(settings.mask_fill), scores);
   }
   if (call.has(kBias)) scores = add(scores, call[kBias]);
   if (settings.causal || settings.window > 0) {
-    const Tensor last_seen = add(unsqueeze(arange(call.shape.back(1)), {1}), integer(settings.causal_offset));
+    const Tensor last_seen =
+        add(unsqueeze(arange(call.shape.back(1)), {1}), integer(settings.causal_offset));
     const Tensor distance = sub(last_seen, arange(call[kValue].shape().back(1)));
     const Tensor unseen = number(-std::numeric_limits<double>::infinity());
     if (settings.causal) scores = where(lt(distance, integer(0)), unseen, scores);
@@ -131,27 +138,45 @@ Tensor run_attention(const Call& call) {
   while (shape.size() < kRank) shape.insert(0, 1);
   const Index keys = call[kValue].shape().back(1);
   const Index key_width = call[kKey].shape().back();
-  const bool is_half = call[kKey].dtype() == DType::float16 && call[kValue].dtype() == DType::float16;
+  const bool is_half =
+      call[kKey].dtype() == DType::float16 && call[kValue].dtype() == DType::float16;
   const DType key_value_type = is_half ? DType::float16 : DType::float32;
 
   const Tensor query = with_dense_rows(call[kQuery], DType::float32, key_width);
   const Tensor key = call[kKey].as(key_value_type);
   const Tensor value = call[kValue].as(key_value_type);
-  const Tensor bias = call.has(kBias) ? with_dense_rows(call[kBias], DType::float32, keys) : Tensor();
-  const Tensor mask = call.has(kMask) ? with_dense_rows(call[kMask], DType::boolean, keys) : Tensor();
+  const Tensor bias =
+      call.has(kBias) ? with_dense_rows(call[kBias], DType::float32, keys) : Tensor();
+  const Tensor mask =
+      call.has(kMask) ? with_dense_rows(call[kMask], DType::boolean, keys) : Tensor();
   const Tensor out = Tensor::empty(DType::float32, {shape[0], shape[2], shape[1], shape[3]});
-  kernels::attention({.batches = shape[0], .heads = shape[1], .queries = shape[2], .keys = keys,
-                      .key_width = key_width, .value_width = shape[3], .group = group_size(call, settings),
-                      .query = head_array(query), .key = head_array(key), .value = head_array(value),
-                      .key_value_type = key_value_type, .mask = head_array(mask), .bias = head_array(bias),
-                      .options = settings, .out = out.data<float>()});
+  kernels::attention({.batches = shape[0],
+                      .heads = shape[1],
+                      .queries = shape[2],
+                      .keys = keys,
+                      .key_width = key_width,
+                      .value_width = shape[3],
+                      .group = group_size(call, settings),
+                      .query = head_array(query),
+                      .key = head_array(key),
+                      .value = head_array(value),
+                      .key_value_type = key_value_type,
+                      .mask = head_array(mask),
+                      .bias = head_array(bias),
+                      .options = settings,
+                      .out = out.data<float>()});
   return views::reshape(views::move_axis(out.as(call.dtype), 1, 2), call.shape);
 }
 
 }  // namespace
 
-constexpr Op kAttention{.name = "attention", .required_inputs = 3, .max_inputs = 5, .dtype = attention_dtype,
-                        .shape = attention_shape, .run = run_attention, .decompose = decompose_attention};
+constexpr Op kAttention{.name = "attention",
+                        .required_inputs = 3,
+                        .max_inputs = 5,
+                        .dtype = attention_dtype,
+                        .shape = attention_shape,
+                        .run = run_attention,
+                        .decompose = decompose_attention};
 
 Family attention_family() {
   static constexpr std::array kOps{&kAttention};

@@ -23,8 +23,10 @@ extern const Op kAttention;
 
 /// `bias` and `mask` may be absent.
 inline Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value,
-                        const AttentionSettings& settings, const Tensor& bias = {}, const Tensor& mask = {}) {
-  return apply(ops::kAttention, {&query, &key, &value, optional(bias), optional(mask)}, settings.to_attributes());
+                        const AttentionSettings& settings, const Tensor& bias = {},
+                        const Tensor& mask = {}) {
+  return apply(ops::kAttention, {&query, &key, &value, optional(bias), optional(mask)},
+               settings.to_attributes());
 }
 
 }  // namespace fourlane

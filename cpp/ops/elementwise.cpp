@@ -21,7 +21,8 @@ bool is_transposed(const Tensor& x) {
          std::ranges::count(x.strides(), 0) == 0;
 }
 
-Tensor run_program(const Call& call, DType compute, std::span<const ElementwiseStep> steps, double cycles) {
+Tensor run_program(const Call& call, DType compute, std::span<const ElementwiseStep> steps,
+                   double cycles) {
   const auto count = static_cast<int>(call.inputs.size());
   std::array<kernels::ElementwiseInput, kMaxElementwiseInputs> inputs;
   std::vector<Tensor> copies;
@@ -30,7 +31,8 @@ Tensor run_program(const Call& call, DType compute, std::span<const ElementwiseS
     inputs[i] = {x.data(), x.dtype(), views::broadcast_strides(x, call.shape)};
   }
   Tensor out = call.output_in_place(count);
-  kernels::run_elementwise({compute, std::span(inputs).first(count), steps, cycles}, call.shape, call.dtype, out.data());
+  kernels::run_elementwise({compute, std::span(inputs).first(count), steps, cycles}, call.shape,
+                           call.dtype, out.data());
   return out;
 }
 
@@ -41,7 +43,9 @@ void for_each_step(const Call& call, const Visitor& visit) {
     Dims operands = call.attributes.list(step);
     const Op& op = op_by_id(static_cast<int>(operands[0]));
     operands.erase(0);
-    const auto is_ready = [&](Index operand) { return operand >= 0 && operand < std::ssize(call.inputs) + step; };
+    const auto is_ready = [&](Index operand) {
+      return operand >= 0 && operand < std::ssize(call.inputs) + step;
+    };
     if (step == kMaxElementwiseSteps || op.elementwise == nullptr ||
         op.elementwise->loop(compute_type(call.dtype)) == nullptr ||
         operands.size() != op.required_inputs || !std::ranges::all_of(operands, is_ready)) {
@@ -89,18 +93,25 @@ Tensor run_elementwise(const Call& call) {
 
   // Small dense operands need no planning.
   const Index count = product(call.shape);
-  const auto is_ready = [&](const Tensor* x) { return x->dtype() == compute && x->size() == count && x->is_dense(); };
+  const auto is_ready = [&](const Tensor* x) {
+    return x->dtype() == compute && x->size() == count && x->is_dense();
+  };
   if (call.dtype == compute && std::ranges::all_of(call.inputs, is_ready) &&
       threads_for(static_cast<double>(count) * function.cycles_per_element) == 1) {
     Tensor out = call.output_in_place(last + 1);
-    step.function(out.data(), count, call[0].data(), call[step.operands[1]].data(), call[last].data());
+    step.function(out.data(), count, call[0].data(), call[step.operands[1]].data(),
+                  call[last].data());
     return out;
   }
   return run_program(call, compute, {&step, 1}, function.cycles_per_element);
 }
 
-constexpr Op kChain{.name = "chain", .required_inputs = 1, .max_inputs = kMaxElementwiseInputs,
-                    .dtype = rules::promoted, .shape = rules::broadcast_all, .run = run_chain,
+constexpr Op kChain{.name = "chain",
+                    .required_inputs = 1,
+                    .max_inputs = kMaxElementwiseInputs,
+                    .dtype = rules::promoted,
+                    .shape = rules::broadcast_all,
+                    .run = run_chain,
                     .decompose = decompose_chain};
 
 }  // namespace fourlane::ops

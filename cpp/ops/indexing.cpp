@@ -27,7 +27,8 @@ class IndexReader {
   Index next(Index size) {
     const std::int64_t index = *next_++;
     if (index >= size || index < (is_signed_ ? -size : 0)) {
-      fail(ErrorCode::index_out_of_range, "index {} is out of range for an axis of size {}", {index, size});
+      fail(ErrorCode::index_out_of_range, "index {} is out of range for an axis of size {}",
+           {index, size});
     }
     return static_cast<Index>(index < 0 ? index + size : index);
   }
@@ -40,14 +41,15 @@ class IndexReader {
 
 /// Gathers `count` slices from each group of `x`; `next_offset` says where each begins.
 template <class NextOffset>
-Tensor gather_slices(const Call& call, const Tensor& x, Index groups, Index group_stride, Index count,
-                     Index length, const NextOffset& next_offset) {
+Tensor gather_slices(const Call& call, const Tensor& x, Index groups, Index group_stride,
+                     Index count, Index length, const NextOffset& next_offset) {
   const Storage storage = allocate({count}, sizeof(Index));
   const std::span offsets(storage.data<Index>(), count);
   for (Index& offset : offsets) offset = next_offset();
   Tensor out = call.output();
   if (out.size() > 0) {
-    kernels::gather(size_of(call.dtype), x.data(), groups, group_stride, offsets, length, out.data());
+    kernels::gather(size_of(call.dtype), x.data(), groups, group_stride, offsets, length,
+                    out.data());
   }
   return out;
 }
@@ -80,7 +82,8 @@ Shape gather_shape(const Operands& operands) {
     fits = axis == indexed || !differ(min(input[axis], indices[axis]), indices[axis]);
   }
   if (!fits) {
-    fail(ErrorCode::shape_mismatch, "indices {} must have the rank of {}, and be no larger except on axis {}",
+    fail(ErrorCode::shape_mismatch,
+         "indices {} must have the rank of {}, and be no larger except on axis {}",
          {indices, input, indexed});
   }
   return indices;
@@ -105,10 +108,12 @@ Shape gather_nd_shape(const Operands& operands) {
   const Shape input = operands.shape(0);
   const Shape indices = operands.shape(1);
   const int shared = operands.attributes.integer(0);
-  bool fits = shared >= 0 && shared < indices.size() && rules::require_number(indices.back()) + shared <= input.size();
+  bool fits = shared >= 0 && shared < indices.size() &&
+              rules::require_number(indices.back()) + shared <= input.size();
   for (int axis = 0; fits && axis < shared; ++axis) fits = !differ(input[axis], indices[axis]);
   if (!fits) {
-    fail(ErrorCode::shape_mismatch, "indices {} do not fit {} with {} shared axes", {indices, input, shared});
+    fail(ErrorCode::shape_mismatch, "indices {} do not fit {} with {} shared axes",
+         {indices, input, shared});
   }
   Shape shape = indices.first(indices.size() - 1);
   for (int axis = shared + static_cast<int>(indices.back().value()); axis < input.size(); ++axis) {
@@ -128,16 +133,24 @@ Tensor run_gather_nd(const Call& call) {
   const Index batch_stride = product(shape, shared);
   IndexReader indices(call[1]);
   Index done = 0;
-  return gather_slices(call, x, 1, 0, product(shape, 0, shared) * per_batch, product(shape, end), [&] {
-    Index offset = done++ / per_batch * batch_stride;
-    for (int axis = shared; axis < end; ++axis) offset += indices.next(shape[axis]) * strides[axis];
-    return offset;
-  });
+  return gather_slices(call, x, 1, 0, product(shape, 0, shared) * per_batch, product(shape, end),
+                       [&] {
+                         Index offset = done++ / per_batch * batch_stride;
+                         for (int axis = shared; axis < end; ++axis)
+                           offset += indices.next(shape[axis]) * strides[axis];
+                         return offset;
+                       });
 }
 
-consteval Op indexing_op(const char* name, Shape (*shape)(const Operands&), Tensor (*run)(const Call&)) {
-  return {.name = name, .required_inputs = 2, .max_inputs = 2, .dtype = indexed_dtype, .shape = shape,
-          .run = run, .rearranged_inputs = 1};
+consteval Op indexing_op(const char* name, Shape (*shape)(const Operands&),
+                         Tensor (*run)(const Call&)) {
+  return {.name = name,
+          .required_inputs = 2,
+          .max_inputs = 2,
+          .dtype = indexed_dtype,
+          .shape = shape,
+          .run = run,
+          .rearranged_inputs = 1};
 }
 
 }  // namespace

@@ -14,7 +14,8 @@ namespace {
 enum LinearInput : std::uint8_t { kLeft, kRight, kBias, kResidual };
 
 Shape product_shape(const Shape& a, const Shape& b) {
-  if (a.empty() || b.empty()) fail(ErrorCode::shape_mismatch, "operands need at least one axis: {} x {}", {a, b});
+  if (a.empty() || b.empty())
+    fail(ErrorCode::shape_mismatch, "operands need at least one axis: {} x {}", {a, b});
   if (differ(a.back(), b.back(b.size() > 1 ? 1 : 0))) {
     fail(ErrorCode::shape_mismatch, "inner sizes differ: {} x {}", {a, b});
   }
@@ -42,7 +43,8 @@ const Op* activation_of(const Attributes& attributes) {
 }
 
 DType linear_dtype(const Operands& operands) {
-  return activation_of(operands.attributes) != nullptr ? rules::floating(operands) : rules::promoted(operands);
+  return activation_of(operands.attributes) != nullptr ? rules::floating(operands)
+                                                       : rules::promoted(operands);
 }
 
 /// Both operands as matrices in `dtype`, arranged for the kernel.
@@ -85,10 +87,15 @@ Tensor multiply(const Call& call) {
   const Op* activation = activation_of(call.attributes);
   const Tensor out = Tensor::empty(kType, call.shape);
   const kernels::Gemm<T> problem{
-      .rows = a.shape().back(1), .columns = b.shape().back(), .depth = a.shape().back(),
-      .a = a.data<T>(), .a_stride = a.strides().back(1),
-      .b = {b.data(), b.strides().back(1), b.strides().back()}, .b_layout = b.layout(),
-      .c = out.data<T>(), .c_stride = b.shape().back(),
+      .rows = a.shape().back(1),
+      .columns = b.shape().back(),
+      .depth = a.shape().back(),
+      .a = a.data<T>(),
+      .a_stride = a.strides().back(1),
+      .b = {b.data(), b.strides().back(1), b.strides().back()},
+      .b_layout = b.layout(),
+      .c = out.data<T>(),
+      .c_stride = b.shape().back(),
       .bias = bias ? bias.data<T>() : nullptr,
       .activation = activation != nullptr ? activation->elementwise->loop(kType) : nullptr,
       .residual = residual ? residual.data<T>() : nullptr};
@@ -108,9 +115,11 @@ Tensor run_matmul(const Call& call) {
   // A transposed matrix times a vector is the vector times the matrix, which needs no copy.
   const Tensor& a = call[kLeft];
   const Tensor& b = call[kRight];
-  const bool is_column = b.layout() == Layout::strided && (b.rank() == 1 || (b.rank() == 2 && b.shape()[1] == 1));
+  const bool is_column =
+      b.layout() == Layout::strided && (b.rank() == 1 || (b.rank() == 2 && b.shape()[1] == 1));
   if (a.rank() == 2 && is_column && a.strides()[0] == 1 && a.strides()[1] > 1 && a.shape()[0] > 1) {
-    return views::reshape(matmul(views::reshape(b, {b.size()}), views::move_axis(a, 0, 1)), call.shape);
+    return views::reshape(matmul(views::reshape(b, {b.size()}), views::move_axis(a, 0, 1)),
+                          call.shape);
   }
   return run_product(call);
 }
@@ -127,10 +136,10 @@ Tensor run_linear(const Call& call) {
   const auto is_row = [&](const Tensor& x) {
     return x.rank() > 0 && x.shape().back() == x.size() && x.size() == call[kRight].shape().back();
   };
-  const bool fits_kernel =
-      call[kRight].rank() > 1 && (!call.has(kBias) || is_row(call[kBias])) &&
-      (!call.has(kResidual) || call[kResidual].shape() == call.shape) &&
-      product_shape(to_shape(call[kLeft].shape()), to_shape(call[kRight].shape())) == to_shape(call.shape);
+  const bool fits_kernel = call[kRight].rank() > 1 && (!call.has(kBias) || is_row(call[kBias])) &&
+                           (!call.has(kResidual) || call[kResidual].shape() == call.shape) &&
+                           product_shape(to_shape(call[kLeft].shape()),
+                                         to_shape(call[kRight].shape())) == to_shape(call.shape);
   return fits_kernel ? run_product(call) : decompose_linear(call);
 }
 
@@ -139,29 +148,50 @@ Tensor decompose_dequantize(const Call& call) {
   return cast(mul(sub(cast(call[0], dtype), cast(call[2], dtype)), call[1]), call.dtype);
 }
 
-Tensor pack(const Tensor& matrix, DType dtype, Layout layout, const kernels::Quantization& quantization) {
-  if (matrix.rank() != 2) fail(ErrorCode::shape_mismatch, "a packed weight must be a matrix, not {}", {matrix.shape()});
+Tensor pack(const Tensor& matrix, DType dtype, Layout layout,
+            const kernels::Quantization& quantization) {
+  if (matrix.rank() != 2)
+    fail(ErrorCode::shape_mismatch, "a packed weight must be a matrix, not {}", {matrix.shape()});
   const Index depth = matrix.shape()[0];
   const Index columns = matrix.shape()[1];
   const kernels::WeightGeometry geometry = kernels::weight_geometry(layout, depth, columns);
   Storage panels = allocate({geometry.slabs, geometry.slab_bytes}, 1);
-  kernels::pack_weight(layout, {matrix.data(), matrix.strides()[0], matrix.strides()[1]}, quantization, depth,
-                       columns, panels.data());
-  return {std::move(panels), dtype, matrix.shape(), {geometry.slab_bytes, geometry.panel_bytes}, 0, layout};
+  kernels::pack_weight(layout, {matrix.data(), matrix.strides()[0], matrix.strides()[1]},
+                       quantization, depth, columns, panels.data());
+  return {std::move(panels),
+          dtype,
+          matrix.shape(),
+          {geometry.slab_bytes, geometry.panel_bytes},
+          0,
+          layout};
 }
 
 }  // namespace
 
-constexpr Op kMatmul{.name = "matmul", .required_inputs = 2, .max_inputs = 2, .dtype = rules::promoted,
-                     .shape = linear_shape, .run = run_matmul, .packable_input = kRight};
-
-constexpr Op kLinear{.name = "linear", .required_inputs = 2, .max_inputs = 4, .dtype = linear_dtype,
-                     .shape = linear_shape, .run = run_linear, .decompose = decompose_linear,
+constexpr Op kMatmul{.name = "matmul",
+                     .required_inputs = 2,
+                     .max_inputs = 2,
+                     .dtype = rules::promoted,
+                     .shape = linear_shape,
+                     .run = run_matmul,
                      .packable_input = kRight};
 
-constexpr Op kDequantize{.name = "dequantize", .required_inputs = 3, .max_inputs = 3,
-                         .dtype = [](const Operands& operands) { return promote_to_floating(operands.dtype(1)); },
-                         .shape = rules::broadcast_all, .run = decompose_dequantize};
+constexpr Op kLinear{.name = "linear",
+                     .required_inputs = 2,
+                     .max_inputs = 4,
+                     .dtype = linear_dtype,
+                     .shape = linear_shape,
+                     .run = run_linear,
+                     .decompose = decompose_linear,
+                     .packable_input = kRight};
+
+constexpr Op kDequantize{
+    .name = "dequantize",
+    .required_inputs = 3,
+    .max_inputs = 3,
+    .dtype = [](const Operands& operands) { return promote_to_floating(operands.dtype(1)); },
+    .shape = rules::broadcast_all,
+    .run = decompose_dequantize};
 
 Family matmul_family() {
   static constexpr std::array kOps{&kMatmul, &kLinear, &kDequantize};
@@ -171,26 +201,31 @@ Family matmul_family() {
 }  // namespace ops
 
 Tensor pack_weight(const Tensor& matrix) {
-  if (matrix.dtype() == DType::float16) return ops::pack(matrix, DType::float16, Layout::float16_panels, {});
+  if (matrix.dtype() == DType::float16)
+    return ops::pack(matrix, DType::float16, Layout::float16_panels, {});
   return ops::pack(matrix.as(DType::float32), DType::float32, Layout::dense_panels, {});
 }
 
 Tensor pack_quantized_weight(const Tensor& values, const Tensor& scale, const Tensor& zero_point) {
   if (size_of(values.dtype()) != 1 || values.rank() != 2) {
-    fail(ErrorCode::invalid_argument, "expected an 8-bit matrix, not {} {}", {values.dtype(), values.shape()});
+    fail(ErrorCode::invalid_argument, "expected an 8-bit matrix, not {} {}",
+         {values.dtype(), values.shape()});
   }
   const auto per_column = [&](const Tensor& x) {
     if (x.size() != 1 && x.size() != values.shape()[1]) {
-      fail(ErrorCode::shape_mismatch, "{} is not one value per column of {}", {x.shape(), values.shape()});
+      fail(ErrorCode::shape_mismatch, "{} is not one value per column of {}",
+           {x.shape(), values.shape()});
     }
-    return views::broadcast(views::reshape(x, {x.size()}), {values.shape()[1]}).dense(DType::float32);
+    return views::broadcast(views::reshape(x, {x.size()}), {values.shape()[1]})
+        .dense(DType::float32);
   };
   // Unsigned values move down to the signed range, and their zero points with them.
   const double shift = values.dtype() == DType::uint8 ? 128 : 0;
   const Tensor stored = cast(sub(values, Tensor::scalar(shift, values.dtype())), DType::int8);
   const Tensor scales = per_column(scale);
   const Tensor zero_points = sub(per_column(zero_point), Tensor::scalar(shift, DType::float32));
-  return ops::pack(stored, DType::float32, Layout::int8_panels, {scales.data<float>(), zero_points.data<float>()});
+  return ops::pack(stored, DType::float32, Layout::int8_panels,
+                   {scales.data<float>(), zero_points.data<float>()});
 }
 
 }  // namespace fourlane

@@ -47,7 +47,8 @@ int first_normalized_axis(const Call& call) {
 
 Tensor decompose_norm(const Call& call) {
   Dims axes;
-  for (int axis = first_normalized_axis(call); axis < call[kValues].rank(); ++axis) axes.push_back(axis);
+  for (int axis = first_normalized_axis(call); axis < call[kValues].rank(); ++axis)
+    axes.push_back(axis);
   Tensor x = cast(call[kValues], compute_type(call.dtype));
   if (&call.op == &kLayerNorm) x = sub(x, mean(x, axes, true));
   const Tensor epsilon = Tensor::scalar(call.attributes.real(1), x.dtype());
@@ -60,41 +61,56 @@ Tensor decompose_norm(const Call& call) {
 template <class T>
 Tensor normalize(const Call& call, const Dims& row_shape) {
   const auto row_of = [&](int input) {
-    return call.has(input) ? views::broadcast(call[input], row_shape).dense(dtype_of<T>()) : Tensor();
+    return call.has(input) ? views::broadcast(call[input], row_shape).dense(dtype_of<T>())
+                           : Tensor();
   };
   const Tensor weight = row_of(kWeight);
   const Tensor bias = row_of(kBias);
   const Tensor x = call[kValues].dense(dtype_of<T>());
   const Tensor out = output_for(call, x);
-  const kernels::NormParameters<T> parameters{weight ? weight.data<T>() : nullptr, bias ? bias.data<T>() : nullptr,
+  const kernels::NormParameters<T> parameters{weight ? weight.data<T>() : nullptr,
+                                              bias ? bias.data<T>() : nullptr,
                                               call.attributes.real(1), &call.op == &kLayerNorm};
-  kernels::normalize(x.data<T>(), product(call.shape, 0, first_normalized_axis(call)), product(row_shape),
-                     parameters, out.data<T>());
+  kernels::normalize(x.data<T>(), product(call.shape, 0, first_normalized_axis(call)),
+                     product(row_shape), parameters, out.data<T>());
   return out.as(call.dtype);
 }
 
 Tensor run_norm(const Call& call) {
   const int first = first_normalized_axis(call);
   const auto is_same_for_all_rows = [&](int input) {
-    return !call.has(input) || product(call[input].shape(), 0, call[input].rank() - call.shape.size() + first) == 1;
+    return !call.has(input) ||
+           product(call[input].shape(), 0, call[input].rank() - call.shape.size() + first) == 1;
   };
-  if (call.shape != call[kValues].shape() || !is_same_for_all_rows(kWeight) || !is_same_for_all_rows(kBias)) {
+  if (call.shape != call[kValues].shape() || !is_same_for_all_rows(kWeight) ||
+      !is_same_for_all_rows(kBias)) {
     return decompose_norm(call);
   }
   Dims row_shape = call.shape;
   std::fill_n(row_shape.begin(), first, 1);
-  return call.dtype == DType::float64 ? normalize<double>(call, row_shape) : normalize<float>(call, row_shape);
+  return call.dtype == DType::float64 ? normalize<double>(call, row_shape)
+                                      : normalize<float>(call, row_shape);
 }
 
 consteval Op norm_op(const char* name) {
-  return {.name = name, .required_inputs = 1, .max_inputs = 3, .dtype = rules::floating,
-          .shape = rules::broadcast_all, .run = run_norm, .decompose = decompose_norm};
+  return {.name = name,
+          .required_inputs = 1,
+          .max_inputs = 3,
+          .dtype = rules::floating,
+          .shape = rules::broadcast_all,
+          .run = run_norm,
+          .decompose = decompose_norm};
 }
 
 }  // namespace
 
-constexpr Op kSoftmax{.name = "softmax", .required_inputs = 1, .max_inputs = 1, .dtype = rules::floating,
-                      .shape = rules::first_shape, .run = run_softmax, .decompose = decompose_softmax};
+constexpr Op kSoftmax{.name = "softmax",
+                      .required_inputs = 1,
+                      .max_inputs = 1,
+                      .dtype = rules::floating,
+                      .shape = rules::first_shape,
+                      .run = run_softmax,
+                      .decompose = decompose_softmax};
 constexpr Op kLayerNorm = norm_op("layerNorm");
 constexpr Op kRmsNorm = norm_op("rmsNorm");
 

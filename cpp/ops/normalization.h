@@ -15,7 +15,8 @@ extern const Op kLayerNorm, kRmsNorm;
 inline Tensor softmax(const Tensor& x, int axis = -1) { return apply(ops::kSoftmax, {&x}, {axis}); }
 
 /// Over the last axis. `weight` and `bias` may be absent.
-inline Tensor layer_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, double epsilon = 1e-5) {
+inline Tensor layer_norm(const Tensor& x, const Tensor& weight, const Tensor& bias,
+                         double epsilon = 1e-5) {
   return apply(ops::kLayerNorm, {&x, optional(weight), optional(bias)}, {-1, epsilon});
 }
 

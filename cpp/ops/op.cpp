@@ -43,9 +43,11 @@ Shape Call::integers(int input) const { return read_integers(*inputs[input]); }
 
 DType result_dtype(const Op& op, const Operands& operands) {
   if (operands.count() > op.max_inputs) {
-    fail(ErrorCode::invalid_argument, "takes at most {} inputs, not {}", {op.max_inputs, operands.count()});
+    fail(ErrorCode::invalid_argument, "takes at most {} inputs, not {}",
+         {op.max_inputs, operands.count()});
   }
-  const int required = op.max_inputs == kAnyNumber ? std::max(operands.count(), 1) : op.required_inputs;
+  const int required =
+      op.max_inputs == kAnyNumber ? std::max(operands.count(), 1) : op.required_inputs;
   for (int input = 0; input < required; ++input) {
     if (!operands.has(input)) fail(ErrorCode::invalid_argument, "input {} is missing", {input});
   }
@@ -56,11 +58,13 @@ Tensor apply(const Op& op, Inputs inputs, const Attributes& attributes, std::uin
   try {
     const TensorOperands operands(inputs, attributes);
     for (int input = 0; input < operands.count(); ++input) {
-      if (operands.has(input) && inputs[input]->layout() != Layout::strided && input != op.packable_input) {
+      if (operands.has(input) && inputs[input]->layout() != Layout::strided &&
+          input != op.packable_input) {
         fail(ErrorCode::invalid_argument, "input {} cannot be a packed weight", {input});
       }
     }
-    const Call call{op, inputs, attributes, result_dtype(op, operands), to_dims(op.shape(operands)), expiring};
+    const Call call{
+        op, inputs, attributes, result_dtype(op, operands), to_dims(op.shape(operands)), expiring};
     check_shape(call.shape, size_of(call.dtype));
     return op.run(call);
   } catch (Error& error) {
@@ -71,12 +75,14 @@ Tensor apply(const Op& op, Inputs inputs, const Attributes& attributes, std::uin
 
 Shape read_integers(const Tensor& tensor) {
   if (!is_integer(tensor.dtype()) && tensor.dtype() != DType::boolean) {
-    fail(ErrorCode::dtype_mismatch, "a shape, axis or index must be an integer, not {}", {tensor.dtype()});
+    fail(ErrorCode::dtype_mismatch, "a shape, axis or index must be an integer, not {}",
+         {tensor.dtype()});
   }
   if (tensor.size() > kMaxRank) fail_rank_limit();
   const Tensor values = tensor.dense(DType::int64);
   Shape list;
-  for (const std::int64_t value : std::span(values.data<std::int64_t>(), values.size())) list.push_back(value);
+  for (const std::int64_t value : std::span(values.data<std::int64_t>(), values.size()))
+    list.push_back(value);
   return list;
 }
 

@@ -97,7 +97,8 @@ inline constexpr int kAnyNumber = INT32_MAX;
 DType result_dtype(const Op& op, const Operands& operands);
 
 /// Checks the inputs and runs the op. Errors carry its name.
-Tensor apply(const Op& op, Inputs inputs, const Attributes& attributes = {}, std::uint32_t expiring = 0);
+Tensor apply(const Op& op, Inputs inputs, const Attributes& attributes = {},
+             std::uint32_t expiring = 0);
 
 inline Tensor apply(const Op& op, std::initializer_list<const Tensor*> inputs,
                     const Attributes& attributes = {}) {
@@ -105,7 +106,8 @@ inline Tensor apply(const Op& op, std::initializer_list<const Tensor*> inputs,
 }
 
 /// For an op whose second input is a shape or a list of axes.
-inline Tensor apply_with_list(const Op& op, const Tensor& x, const Dims& list, const Attributes& attributes = {}) {
+inline Tensor apply_with_list(const Op& op, const Tensor& x, const Dims& list,
+                              const Attributes& attributes = {}) {
   const Tensor integers = Tensor::integers(list);
   return apply(op, {&x, &integers}, attributes);
 }

@@ -25,7 +25,8 @@ DType mean_dtype(const Operands& operands) {
 /// Works for both `Operands` and `Call`.
 template <class Source>
 PerAxis<bool> reduced_axes(const Source& source, int rank) {
-  return source.has(1) ? rules::axis_set(source.integers(1), rank) : PerAxis<bool>::filled(rank, true);
+  return source.has(1) ? rules::axis_set(source.integers(1), rank)
+                       : PerAxis<bool>::filled(rank, true);
 }
 
 Shape reduced_shape(const Operands& operands) {
@@ -56,7 +57,8 @@ Dims memory_order(const Tensor& x) {
   Dims order;
   for (int axis = 0; axis < x.rank(); ++axis) {
     int place = axis;
-    while (place > 0 && x.strides()[static_cast<int>(order[place - 1])] < x.strides()[axis]) --place;
+    while (place > 0 && x.strides()[static_cast<int>(order[place - 1])] < x.strides()[axis])
+      --place;
     order.insert(place, axis);
   }
   return order;
@@ -73,7 +75,8 @@ Tensor reduce(const Call& call, Reduction reduction) {
     int begin = end;
     Dims shape = x.shape();
     while (begin > 0 && (is_reduced(begin - 1) || shape[begin - 1] == 1)) shape[--begin] = 1;
-    const AxisSplit split{product(shape, 0, begin), product(x.shape(), begin, end), product(shape, end)};
+    const AxisSplit split{product(shape, 0, begin), product(x.shape(), begin, end),
+                          product(shape, end)};
     if (split.length != 1) {
       Tensor out = Tensor::empty(dtype, shape);
       kernels::reduce(reduction, dtype, x.data(), split, out.data());
@@ -111,7 +114,8 @@ Tensor run_arg_reduction(const Call& call) {
   const Tensor x = views::permute(call[0], order).dense(compute_type(call[0].dtype()));
   Tensor out = call.output();
   if (out.size() > 0) {
-    kernels::arg_reduce(Kind, x.dtype(), x.data(), out.size(), x.size() / out.size(), out.data<std::int64_t>());
+    kernels::arg_reduce(Kind, x.dtype(), x.data(), out.size(), x.size() / out.size(),
+                        out.data<std::int64_t>());
   }
   return out;
 }
@@ -124,25 +128,41 @@ Tensor run_cumsum(const Call& call) {
   return out.as(call.dtype);
 }
 
-consteval Op reduction_op(const char* name, DType (*dtype)(const Operands&), Shape (*shape)(const Operands&),
-                          Tensor (*run)(const Call&)) {
-  return {.name = name, .required_inputs = 1, .max_inputs = 2, .dtype = dtype, .shape = shape, .run = run};
+consteval Op reduction_op(const char* name, DType (*dtype)(const Operands&),
+                          Shape (*shape)(const Operands&), Tensor (*run)(const Call&)) {
+  return {.name = name,
+          .required_inputs = 1,
+          .max_inputs = 2,
+          .dtype = dtype,
+          .shape = shape,
+          .run = run};
 }
 
 }  // namespace
 
-constexpr Op kSum = reduction_op("sum", accumulated_dtype, reduced_shape, run_reduction<Reduction::sum>);
+constexpr Op kSum =
+    reduction_op("sum", accumulated_dtype, reduced_shape, run_reduction<Reduction::sum>);
 constexpr Op kMean = reduction_op("mean", mean_dtype, reduced_shape, run_mean);
-constexpr Op kProd = reduction_op("prod", accumulated_dtype, reduced_shape, run_reduction<Reduction::product>);
-constexpr Op kMax = reduction_op("max", rules::first_dtype, extreme_shape, run_reduction<Reduction::max>);
-constexpr Op kMin = reduction_op("min", rules::first_dtype, extreme_shape, run_reduction<Reduction::min>);
-constexpr Op kArgmax = reduction_op("argmax", rules::int64, position_shape, run_arg_reduction<Reduction::max>);
-constexpr Op kArgmin = reduction_op("argmin", rules::int64, position_shape, run_arg_reduction<Reduction::min>);
-constexpr Op kCumsum{.name = "cumsum", .required_inputs = 2, .max_inputs = 2, .dtype = accumulated_dtype,
-                     .shape = rules::first_shape, .run = run_cumsum};
+constexpr Op kProd =
+    reduction_op("prod", accumulated_dtype, reduced_shape, run_reduction<Reduction::product>);
+constexpr Op kMax =
+    reduction_op("max", rules::first_dtype, extreme_shape, run_reduction<Reduction::max>);
+constexpr Op kMin =
+    reduction_op("min", rules::first_dtype, extreme_shape, run_reduction<Reduction::min>);
+constexpr Op kArgmax =
+    reduction_op("argmax", rules::int64, position_shape, run_arg_reduction<Reduction::max>);
+constexpr Op kArgmin =
+    reduction_op("argmin", rules::int64, position_shape, run_arg_reduction<Reduction::min>);
+constexpr Op kCumsum{.name = "cumsum",
+                     .required_inputs = 2,
+                     .max_inputs = 2,
+                     .dtype = accumulated_dtype,
+                     .shape = rules::first_shape,
+                     .run = run_cumsum};
 
 Family reduction_family() {
-  static constexpr std::array kOps{&kSum, &kMean, &kProd, &kMax, &kMin, &kArgmax, &kArgmin, &kCumsum};
+  static constexpr std::array kOps{&kSum, &kMean,   &kProd,   &kMax,
+                                   &kMin, &kArgmax, &kArgmin, &kCumsum};
   return kOps;
 }
 

@@ -18,13 +18,27 @@ extern const Op kCumsum;
 
 }  // namespace ops
 
-inline Tensor sum(const Tensor& x, const Dims& axes, bool keep_axes = false) { return apply_with_list(ops::kSum, x, axes, {keep_axes}); }
-inline Tensor mean(const Tensor& x, const Dims& axes, bool keep_axes = false) { return apply_with_list(ops::kMean, x, axes, {keep_axes}); }
-inline Tensor prod(const Tensor& x, const Dims& axes, bool keep_axes = false) { return apply_with_list(ops::kProd, x, axes, {keep_axes}); }
-inline Tensor max(const Tensor& x, const Dims& axes, bool keep_axes = false) { return apply_with_list(ops::kMax, x, axes, {keep_axes}); }
-inline Tensor min(const Tensor& x, const Dims& axes, bool keep_axes = false) { return apply_with_list(ops::kMin, x, axes, {keep_axes}); }
-inline Tensor argmax(const Tensor& x, const Dims& axes, bool keep_axes = false) { return apply_with_list(ops::kArgmax, x, axes, {keep_axes}); }
-inline Tensor argmin(const Tensor& x, const Dims& axes, bool keep_axes = false) { return apply_with_list(ops::kArgmin, x, axes, {keep_axes}); }
+inline Tensor sum(const Tensor& x, const Dims& axes, bool keep_axes = false) {
+  return apply_with_list(ops::kSum, x, axes, {keep_axes});
+}
+inline Tensor mean(const Tensor& x, const Dims& axes, bool keep_axes = false) {
+  return apply_with_list(ops::kMean, x, axes, {keep_axes});
+}
+inline Tensor prod(const Tensor& x, const Dims& axes, bool keep_axes = false) {
+  return apply_with_list(ops::kProd, x, axes, {keep_axes});
+}
+inline Tensor max(const Tensor& x, const Dims& axes, bool keep_axes = false) {
+  return apply_with_list(ops::kMax, x, axes, {keep_axes});
+}
+inline Tensor min(const Tensor& x, const Dims& axes, bool keep_axes = false) {
+  return apply_with_list(ops::kMin, x, axes, {keep_axes});
+}
+inline Tensor argmax(const Tensor& x, const Dims& axes, bool keep_axes = false) {
+  return apply_with_list(ops::kArgmax, x, axes, {keep_axes});
+}
+inline Tensor argmin(const Tensor& x, const Dims& axes, bool keep_axes = false) {
+  return apply_with_list(ops::kArgmin, x, axes, {keep_axes});
+}
 inline Tensor cumsum(const Tensor& x, int axis) { return apply_with_list(ops::kCumsum, x, {axis}); }
 
 }  // namespace fourlane

@@ -9,9 +9,10 @@ namespace fourlane::ops {
 Family all_ops() {
   static const std::vector<const Op*> all = [] {
     std::vector<const Op*> list{&kChain};
-    for (const Family family : {arithmetic_family(), attention_family(), creation_family(), indexing_family(),
-                                logic_family(), matmul_family(), normalization_family(),
-                                reduction_family(), shaping_family(), unary_family()}) {
+    for (const Family family :
+         {arithmetic_family(), attention_family(), creation_family(), indexing_family(),
+          logic_family(), matmul_family(), normalization_family(), reduction_family(),
+          shaping_family(), unary_family()}) {
       for (const Op* op : family) list.push_back(op);
     }
     return list;
@@ -28,7 +29,8 @@ int op_id(std::string_view name) {
 
 const Op& op_by_id(int id) {
   const Family all = all_ops();
-  if (id < 0 || id >= std::ssize(all)) fail(ErrorCode::unsupported, "there is no op number {}", {id});
+  if (id < 0 || id >= std::ssize(all))
+    fail(ErrorCode::unsupported, "there is no op number {}", {id});
   return *all[id];
 }
 

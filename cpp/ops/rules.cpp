@@ -50,7 +50,8 @@ Shape broadcast_shapes(const Shape& a, const Shape& b) {
 }
 
 std::int64_t require_number(Dim dim) {
-  if (!dim.is_number()) fail(ErrorCode::invalid_argument, "a size is not known until the model runs");
+  if (!dim.is_number())
+    fail(ErrorCode::invalid_argument, "a size is not known until the model runs");
   return dim.value();
 }
 

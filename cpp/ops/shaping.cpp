@@ -15,7 +15,9 @@ Shape reshape_shape(const Operands& operands) {
   const Shape wanted = operands.integers(1);
   const bool knows_input = operands.has_shape(0);
   const Shape input = knows_input ? operands.shape(0) : Shape::filled(kMaxRank, Dim::unknown());
-  const auto mismatch = [&] { fail(ErrorCode::shape_mismatch, "cannot reshape {} to {}", {input, wanted}); };
+  const auto mismatch = [&] {
+    fail(ErrorCode::shape_mismatch, "cannot reshape {} to {}", {input, wanted});
+  };
   Shape shape = wanted;
   int inferred = -1;
   for (int axis = 0; axis < shape.size(); ++axis) {
@@ -40,21 +42,11 @@ Shape reshape_shape(const Operands& operands) {
 
 Tensor run_reshape(const Call& call) { return views::reshape(call[0], call.shape); }
 
-Dims transpose_order(const Attributes& attributes, int rank) {
-  Dims order = attributes.list(0);
-  if (order.empty()) {
-    for (int axis = rank - 1; axis >= 0; --axis) order.push_back(axis);
-  }
-  if (order.size() != rank) fail(ErrorCode::invalid_argument, "the order {} does not name all {} axes", {order, rank});
-  rules::axis_set(to_shape(order), rank);
-  for (Index& axis : order) axis = normalize_axis(axis, rank);
-  return order;
-}
-
 Shape transpose_shape(const Operands& operands) {
   const Shape input = operands.shape(0);
   Shape shape;
-  for (const Index axis : transpose_order(operands.attributes, input.size())) shape.push_back(input[static_cast<int>(axis)]);
+  for (const Index axis : transpose_order(operands.attributes, input.size()))
+    shape.push_back(input[static_cast<int>(axis)]);
   return shape;
 }
 
@@ -64,7 +56,8 @@ Tensor run_transpose(const Call& call) {
 
 Shape squeeze_shape(const Operands& operands) {
   const Shape input = operands.shape(0);
-  const auto named = rules::axis_set(operands.has(1) ? operands.integers(1) : Shape{}, input.size());
+  const auto named =
+      rules::axis_set(operands.has(1) ? operands.integers(1) : Shape{}, input.size());
   Shape shape;
   for (int axis = 0; axis < input.size(); ++axis) {
     if (named[axis] && differ(input[axis], 1)) {
@@ -88,7 +81,8 @@ Shape unsqueeze_shape(const Operands& operands) {
 
 Shape expand_shape(const Operands& operands) {
   Shape wanted = operands.integers(1);
-  for (Dim& size : wanted) size = size.is_number() ? checked_axis_size(size.value()) : as_size(size);
+  for (Dim& size : wanted)
+    size = size.is_number() ? checked_axis_size(size.value()) : as_size(size);
   return rules::broadcast_shapes(operands.shape(0), wanted);
 }
 
@@ -116,7 +110,8 @@ PerAxis<AxisSlice> axis_slices(const Shape& input, const Source& source) {
   const Shape steps = source.has(4) ? source.integers(4) : Shape::filled(starts.size(), 1);
   Shape axes = source.has(3) ? source.integers(3) : Shape{};
   while (!source.has(3) && axes.size() < starts.size()) axes.push_back(axes.size());
-  if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size()) {
+  if (ends.size() != starts.size() || axes.size() != starts.size() ||
+      steps.size() != starts.size()) {
     fail(ErrorCode::invalid_argument, "starts {}, ends {}, axes {} and steps {} differ in length",
          {starts, ends, axes, steps});
   }
@@ -125,7 +120,8 @@ PerAxis<AxisSlice> axis_slices(const Shape& input, const Source& source) {
   PerAxis<AxisSlice> slices;
   for (int i = 0; i < starts.size(); ++i) {
     const int axis = normalize_axis(axes[i].value(), input.size());
-    const std::int64_t step = std::clamp(rules::require_number(steps[i]), -kMaxAxisSize, kMaxAxisSize);
+    const std::int64_t step =
+        std::clamp(rules::require_number(steps[i]), -kMaxAxisSize, kMaxAxisSize);
     if (step == 0) fail(ErrorCode::invalid_argument, "the step cannot be 0");
     const Dim size = input[axis];
     const Dim low = step > 0 ? 0 : -1;
@@ -140,15 +136,16 @@ PerAxis<AxisSlice> axis_slices(const Shape& input, const Source& source) {
 
 Shape slice_shape(const Operands& operands) {
   Shape shape = operands.shape(0);
-  for (const AxisSlice& slice : axis_slices(operands.shape(0), operands)) shape[slice.axis] = slice.length;
+  for (const AxisSlice& slice : axis_slices(operands.shape(0), operands))
+    shape[slice.axis] = slice.length;
   return shape;
 }
 
 Tensor run_slice(const Call& call) {
   Tensor view = call[0];
   for (const auto& [axis, start, length, step] : axis_slices(to_shape(call[0].shape()), call)) {
-    view = views::narrow(view, axis, static_cast<Index>(start.value()), static_cast<Index>(length.value()),
-                         static_cast<Index>(step));
+    view = views::narrow(view, axis, static_cast<Index>(start.value()),
+                         static_cast<Index>(length.value()), static_cast<Index>(step));
   }
   return view;
 }
@@ -165,7 +162,8 @@ Shape concat_shape(const Operands& operands) {
       if (axis != joined && part[axis].is_number()) shape[axis] = part[axis];
     }
     if (!fits) {
-      fail(ErrorCode::shape_mismatch, "shapes may differ only on axis {}: {} and {}", {joined, first, part});
+      fail(ErrorCode::shape_mismatch, "shapes may differ only on axis {}: {} and {}",
+           {joined, first, part});
     }
     shape[joined] = shape[joined] + part[joined];
   }
@@ -183,12 +181,30 @@ Tensor run_concat(const Call& call) {
   return out;
 }
 
-consteval Op view_op(const char* name, int required, int most, Shape (*shape)(const Operands&), Tensor (*run)(const Call&)) {
-  return {.name = name, .required_inputs = required, .max_inputs = most, .dtype = rules::first_dtype,
-          .shape = shape, .run = run, .rearranged_inputs = 1};
+consteval Op view_op(const char* name, int required, int most, Shape (*shape)(const Operands&),
+                     Tensor (*run)(const Call&)) {
+  return {.name = name,
+          .required_inputs = required,
+          .max_inputs = most,
+          .dtype = rules::first_dtype,
+          .shape = shape,
+          .run = run,
+          .rearranged_inputs = 1};
 }
 
 }  // namespace
+
+Dims transpose_order(const Attributes& attributes, int rank) {
+  Dims order = attributes.list(0);
+  if (order.empty()) {
+    for (int axis = rank - 1; axis >= 0; --axis) order.push_back(axis);
+  }
+  if (order.size() != rank)
+    fail(ErrorCode::invalid_argument, "the order {} does not name all {} axes", {order, rank});
+  rules::axis_set(to_shape(order), rank);
+  for (Index& axis : order) axis = normalize_axis(axis, rank);
+  return order;
+}
 
 constexpr Op kReshape = view_op("reshape", 2, 2, reshape_shape, run_reshape);
 constexpr Op kTranspose = view_op("transpose", 1, 1, transpose_shape, run_transpose);
@@ -196,19 +212,29 @@ constexpr Op kSqueeze = view_op("squeeze", 1, 2, squeeze_shape, run_reshape);
 constexpr Op kUnsqueeze = view_op("unsqueeze", 2, 2, unsqueeze_shape, run_reshape);
 constexpr Op kExpand = view_op("expand", 2, 2, expand_shape, run_expand);
 constexpr Op kSlice = view_op("slice", 3, 5, slice_shape, run_slice);
-constexpr Op kConcat{.name = "concat", .required_inputs = 1, .max_inputs = kAnyNumber, .dtype = rules::promoted,
-                     .shape = concat_shape, .run = run_concat, .rearranged_inputs = kAnyNumber};
+constexpr Op kConcat{.name = "concat",
+                     .required_inputs = 1,
+                     .max_inputs = kAnyNumber,
+                     .dtype = rules::promoted,
+                     .shape = concat_shape,
+                     .run = run_concat,
+                     .rearranged_inputs = kAnyNumber};
 
 Family shaping_family() {
-  static constexpr std::array kOps{&kReshape, &kTranspose, &kSqueeze, &kUnsqueeze, &kExpand, &kSlice, &kConcat};
+  static constexpr std::array kOps{&kReshape, &kTranspose, &kSqueeze, &kUnsqueeze,
+                                   &kExpand,  &kSlice,     &kConcat};
   return kOps;
 }
 
 }  // namespace ops
 
-Tensor reshape(const Tensor& x, const Dims& shape) { return apply_with_list(ops::kReshape, x, shape); }
+Tensor reshape(const Tensor& x, const Dims& shape) {
+  return apply_with_list(ops::kReshape, x, shape);
+}
 
-Tensor transpose(const Tensor& x, const Dims& order) { return apply(ops::kTranspose, {&x}, {order}); }
+Tensor transpose(const Tensor& x, const Dims& order) {
+  return apply(ops::kTranspose, {&x}, {order});
+}
 
 Tensor swap_axes(const Tensor& x, int first, int second) {
   return transpose(x, swapped_order(x.rank(), first, second));
@@ -221,11 +247,17 @@ Dims swapped_order(int rank, int first, int second) {
   return order;
 }
 
-Tensor squeeze(const Tensor& x, const Dims& axes) { return apply_with_list(ops::kSqueeze, x, axes); }
+Tensor squeeze(const Tensor& x, const Dims& axes) {
+  return apply_with_list(ops::kSqueeze, x, axes);
+}
 
-Tensor unsqueeze(const Tensor& x, const Dims& axes) { return apply_with_list(ops::kUnsqueeze, x, axes); }
+Tensor unsqueeze(const Tensor& x, const Dims& axes) {
+  return apply_with_list(ops::kUnsqueeze, x, axes);
+}
 
-Tensor expand(const Tensor& x, const Dims& shape) { return apply_with_list(ops::kExpand, x, shape); }
+Tensor expand(const Tensor& x, const Dims& shape) {
+  return apply_with_list(ops::kExpand, x, shape);
+}
 
 Tensor slice(const Tensor& x, int axis, std::int64_t start, std::int64_t end, std::int64_t step) {
   const Tensor starts = Tensor::integers({start});

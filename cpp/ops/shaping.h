@@ -26,6 +26,9 @@ extern const Op kSlice;
 /// (x...). Attribute: the axis.
 extern const Op kConcat;
 
+/// The order in `kTranspose`'s attributes, checked and written out in full.
+Dims transpose_order(const Attributes& attributes, int rank);
+
 }  // namespace ops
 
 /// One size may be -1, to be worked out from the others.
@@ -37,7 +40,8 @@ Dims swapped_order(int rank, int first, int second);
 Tensor squeeze(const Tensor& x, const Dims& axes);
 Tensor unsqueeze(const Tensor& x, const Dims& axes);
 Tensor expand(const Tensor& x, const Dims& shape);
-Tensor slice(const Tensor& x, int axis, std::int64_t start, std::int64_t end, std::int64_t step = 1);
+Tensor slice(const Tensor& x, int axis, std::int64_t start, std::int64_t end,
+             std::int64_t step = 1);
 Tensor concat(const std::vector<Tensor>& parts, int axis = 0);
 
 }  // namespace fourlane

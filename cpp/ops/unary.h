@@ -7,7 +7,8 @@
 namespace fourlane {
 namespace ops {
 
-extern const Op kNeg, kAbs, kSign, kFloor, kCeil, kRound, kReciprocal, kSqrt, kExp, kLog, kErf, kTanh, kSigmoid, kRelu, kGelu, kGeluTanh, kSilu;
+extern const Op kNeg, kAbs, kSign, kFloor, kCeil, kRound, kReciprocal, kSqrt, kExp, kLog, kErf,
+    kTanh, kSigmoid, kRelu, kGelu, kGeluTanh, kSilu;
 
 }  // namespace ops
 

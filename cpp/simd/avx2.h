@@ -20,6 +20,8 @@ inline F64 multiply_add(F64 a, F64 b, F64 c) { return _mm256_fmadd_pd(a, b, c); 
 inline F32 at_most(F32 x, F32 limit) { return _mm256_min_ps(limit, x); }
 inline F32 at_least(F32 x, F32 limit) { return _mm256_max_ps(limit, x); }
 
+inline F32 abs(F32 x) { return _mm256_andnot_ps(_mm256_set1_ps(-0.0F), x); }
+inline F64 abs(F64 x) { return _mm256_andnot_pd(_mm256_set1_pd(-0.0), x); }
 inline F32 sqrt(F32 x) { return _mm256_sqrt_ps(x); }
 inline F64 sqrt(F64 x) { return _mm256_sqrt_pd(x); }
 inline F32 floor(F32 x) { return _mm256_floor_ps(x); }

@@ -19,6 +19,8 @@ inline F64 multiply_add(F64 a, F64 b, F64 c) { return vfmaq_f64(c, a, b); }
 inline F32 at_most(F32 x, F32 limit) { return limit < x ? limit : x; }
 inline F32 at_least(F32 x, F32 limit) { return x < limit ? limit : x; }
 
+inline F32 abs(F32 x) { return vabsq_f32(x); }
+inline F64 abs(F64 x) { return vabsq_f64(x); }
 inline F32 sqrt(F32 x) { return vsqrtq_f32(x); }
 inline F64 sqrt(F64 x) { return vsqrtq_f64(x); }
 inline F32 floor(F32 x) { return vrndmq_f32(x); }

@@ -5,7 +5,7 @@
 //
 //   multiply_add(a, b, c)    a * b + c, fused where the build can
 //   at_most, at_least        clamps that keep x when either side is NaN
-//   sqrt, floor, round_even
+//   abs, sqrt, floor, round_even
 //   any(mask)
 //   constant<value>()        a float in every lane, in the form that is cheapest in a loop
 
@@ -146,13 +146,9 @@ FOURLANE_INLINE V minimum(V a, V b) {
 }
 
 template <class V>
+  requires(!FloatVector<V>)
 FOURLANE_INLINE V abs(V x) {
-  if constexpr (FloatVector<V>) {
-    using Bits = decltype(x < x);
-    return (V)((Bits)x & ~(Bits)splat(Lane<V>(-0.0)));
-  } else {
-    return x < 0 ? -x : x;
-  }
+  return x < 0 ? -x : x;
 }
 
 /// Transposes a square of four 16-byte vectors with 32-bit lanes.

@@ -8,12 +8,12 @@ namespace fourlane::simd {
 
 inline constexpr int kVectorBytes = 16;
 
-// Rows of the matrix tile, which is two vectors wide. V8 has 15 vector registers on x86, and a
-// separate multiply needs a temporary; Node 20, which has no relaxed SIMD, spills at five rows.
+// The most rows of the matrix tile, which is two vectors wide. V8 has 15 vector registers on x86,
+// and a separate multiply needs a temporary.
 #ifdef __wasm_relaxed_simd__
 inline constexpr int kTileRows = 6;
 #else
-inline constexpr int kTileRows = 4;
+inline constexpr int kTileRows = 5;
 #endif
 
 using F32 = float __attribute__((vector_size(kVectorBytes)));
@@ -35,6 +35,8 @@ inline F64 multiply_add(F64 a, F64 b, F64 c) { return a * b + c; }
 inline F32 at_most(F32 x, F32 limit) { return (F32)wasm_f32x4_pmin((v128_t)x, (v128_t)limit); }
 inline F32 at_least(F32 x, F32 limit) { return (F32)wasm_f32x4_pmax((v128_t)x, (v128_t)limit); }
 
+inline F32 abs(F32 x) { return (F32)wasm_f32x4_abs((v128_t)x); }
+inline F64 abs(F64 x) { return (F64)wasm_f64x2_abs((v128_t)x); }
 inline F32 sqrt(F32 x) { return (F32)wasm_f32x4_sqrt((v128_t)x); }
 inline F64 sqrt(F64 x) { return (F64)wasm_f64x2_sqrt((v128_t)x); }
 inline F32 floor(F32 x) { return (F32)wasm_f32x4_floor((v128_t)x); }

@@ -30,7 +30,9 @@ Tensor Tensor::scalar(double value, DType dtype) {
   return tensor;
 }
 
-Tensor Tensor::integers(const std::vector<std::int64_t>& values) { return from(std::span(values), {std::ssize(values)}); }
+Tensor Tensor::integers(const std::vector<std::int64_t>& values) {
+  return from(std::span(values), {std::ssize(values)});
+}
 
 Tensor Tensor::integers(const Dims& values) {
   Tensor tensor = empty(DType::int64, {values.size()});
@@ -66,7 +68,8 @@ void Tensor::copy_to(const Tensor& target) const {
 }
 
 void Tensor::require_one_element() const {
-  if (size() != 1) fail(ErrorCode::shape_mismatch, "expected one value, but the shape is {}", {shape_});
+  if (size() != 1)
+    fail(ErrorCode::shape_mismatch, "expected one value, but the shape is {}", {shape_});
 }
 
 }  // namespace fourlane

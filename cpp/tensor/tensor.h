@@ -21,7 +21,12 @@ class Tensor {
   /// `strides` and `offset` count elements. The caller vouches that they stay within `storage`.
   Tensor(Storage storage, DType dtype, const Dims& shape, const Dims& strides, Index offset = 0,
          Layout layout = Layout::strided)
-      : storage_(std::move(storage)), shape_(shape), strides_(strides), offset_(offset), dtype_(dtype), layout_(layout) {}
+      : storage_(std::move(storage)),
+        shape_(shape),
+        strides_(strides),
+        offset_(offset),
+        dtype_(dtype),
+        layout_(layout) {}
 
   /// Dense and uninitialised.
   static Tensor empty(DType dtype, const Dims& shape);
@@ -40,7 +45,9 @@ class Tensor {
   static Tensor scalar(double value, DType dtype);
   /// A rank-1 int64 tensor, the form in which ops take shapes and axes.
   static Tensor integers(const std::vector<std::int64_t>& values);
-  static Tensor integers(std::initializer_list<std::int64_t> values) { return from(values, {std::ssize(values)}); }
+  static Tensor integers(std::initializer_list<std::int64_t> values) {
+    return from(values, {std::ssize(values)});
+  }
   static Tensor integers(const Dims& values);
 
   explicit operator bool() const { return static_cast<bool>(storage_); }

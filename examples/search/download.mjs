@@ -10,9 +10,18 @@ import { cachePath } from '../../js/scripts/cache.mjs';
 
 const REPOSITORY = 'Xenova/all-MiniLM-L6-v2';
 const FILES = [
-  { path: 'tokenizer_config.json', sha256: '9261e7d79b44c8195c1cada2b453e55b00aeb81e907a6664974b4d7776172ab3' },
-  { path: 'tokenizer.json', sha256: 'da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0' },
-  { path: 'onnx/model.onnx', sha256: '759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e' },
+  {
+    path: 'tokenizer_config.json',
+    sha256: '9261e7d79b44c8195c1cada2b453e55b00aeb81e907a6664974b4d7776172ab3',
+  },
+  {
+    path: 'tokenizer.json',
+    sha256: 'da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0',
+  },
+  {
+    path: 'onnx/model.onnx',
+    sha256: '759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e',
+  },
 ];
 
 export const MODEL_FOLDER = cachePath('models', REPOSITORY);
@@ -60,7 +69,10 @@ async function download({ path, sha256 }) {
     await rename(draft, target);
   } catch (cause) {
     await rm(draft, { force: true });
-    throw new Error(`cannot download ${url}: ${cause instanceof Error ? cause.message : String(cause)}`, { cause });
+    throw new Error(
+      `cannot download ${url}: ${cause instanceof Error ? cause.message : String(cause)}`,
+      { cause },
+    );
   }
 }
 

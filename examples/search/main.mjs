@@ -58,16 +58,24 @@ async function main(args) {
   const lines = args.length === 2 ? await readLines(args[1]) : SAMPLE_LINES;
 
   const folder = await downloadModel();
-  const readJson = async (/** @type {string} */ name) => /** @type {object} */ (JSON.parse(await readFile(join(folder, name), 'utf8')));
+  const readJson = async (/** @type {string} */ name) =>
+    /** @type {object} */ (JSON.parse(await readFile(join(folder, name), 'utf8')));
   const [model, loadTime] = await timed(() => fl.loadModel(join(folder, 'onnx/model.onnx')));
-  const embedder = new Embedder(model, await readJson('tokenizer.json'), await readJson('tokenizer_config.json'));
+  const embedder = new Embedder(
+    model,
+    await readJson('tokenizer.json'),
+    await readJson('tokenizer_config.json'),
+  );
   const [embeddings, embedTime] = await timed(() => embedder.embed(lines));
   const [results, searchTime] = await timed(() => embedder.search(query, lines, embeddings));
 
   console.log(`\nQuery: ${printable(query)}\n`);
-  for (const { line, score } of results.slice(0, RESULTS_SHOWN)) console.log(`${score.toFixed(3).padStart(7)}  ${printable(line)}`);
+  for (const { line, score } of results.slice(0, RESULTS_SHOWN))
+    console.log(`${score.toFixed(3).padStart(7)}  ${printable(line)}`);
   const { build, threads } = fl.info();
-  console.log(`\nLoaded the model in ${loadTime}, embedded ${lines.length} lines in ${embedTime}, searched in ${searchTime}.`);
+  console.log(
+    `\nLoaded the model in ${loadTime}, embedded ${lines.length} lines in ${embedTime}, searched in ${searchTime}.`,
+  );
   console.log(`Build: ${build}. Threads: ${threads}.`);
 }
 

@@ -55,7 +55,10 @@ async function search(embedder) {
 
   resultList.replaceChildren();
   for (const { line, score } of results.slice(0, RESULTS_SHOWN)) {
-    const figure = Object.assign(document.createElement('data'), { value: String(score), textContent: score.toFixed(3) });
+    const figure = Object.assign(document.createElement('data'), {
+      value: String(score),
+      textContent: score.toFixed(3),
+    });
     resultList.appendChild(document.createElement('li')).append(figure, line);
   }
   const { build, threads } = fl.info();

@@ -50,7 +50,9 @@ export class Embedder {
     const target = await this.embed([query]);
     const scores = fl.scope(() => embeddings.matmul(target.squeeze(0)).data());
     target.dispose();
-    return lines.map((line, index) => ({ line, score: Number(scores[index]) })).sort((a, b) => b.score - a.score);
+    return lines
+      .map((line, index) => ({ line, score: Number(scores[index]) }))
+      .sort((a, b) => b.score - a.score);
   }
 
   /**
@@ -69,7 +71,11 @@ export class Embedder {
   async embedBatch(rows, signal) {
     const longest = rows[rows.length - 1];
     /** @param {(row: number[], position: number) => number} valueAt */
-    const padded = (valueAt) => fl.tensor(rows.map((row) => longest.map((_, position) => valueAt(row, position))), { dtype: 'int64' });
+    const padded = (valueAt) =>
+      fl.tensor(
+        rows.map((row) => longest.map((_, position) => valueAt(row, position))),
+        { dtype: 'int64' },
+      );
     const inputs = {
       input_ids: padded((row, position) => row.at(position) ?? 0),
       attention_mask: padded((row, position) => (position < row.length ? 1 : 0)),
@@ -90,5 +96,8 @@ export class Embedder {
  * @param {string} text
  */
 export function linesOf(text) {
-  return text.split(/\r\n|\r|\n/).map((line) => line.trim()).filter((line) => line !== '');
+  return text
+    .split(/\r\n|\r|\n/)
+    .map((line) => line.trim())
+    .filter((line) => line !== '');
 }

@@ -34,13 +34,22 @@ export async function buildJs() {
     bundle('web-worker', 'web-worker.js', { format: 'esm', minify: true }),
   ]);
   // Node's ES module wraps the CommonJS one, so that a program that uses both has one runtime.
-  const names = Object.keys(/** @type {object} */ (createRequire(import.meta.url)(join(DIST, 'node.cjs'))));
-  await writeFile(join(DIST, 'node.mjs'), `import fourlane from './node.cjs';\nexport const { ${names.join(', ')} } = fourlane;\n`);
+  const names = Object.keys(
+    /** @type {object} */ (createRequire(import.meta.url)(join(DIST, 'node.cjs'))),
+  );
+  await writeFile(
+    join(DIST, 'node.mjs'),
+    `import fourlane from './node.cjs';\nexport const { ${names.join(', ')} } = fourlane;\n`,
+  );
 }
 
 export async function buildTypes() {
   await rm(join(DIST, 'types'), { recursive: true, force: true });
-  await run(process.execPath, [join(ROOT, 'node_modules/typescript/bin/tsc'), '--project', 'js']);
+  await run(process.execPath, [
+    join(ROOT, 'node_modules/typescript/bin/tsc'),
+    '--project',
+    'js/src',
+  ]);
   await writeFile(join(DIST, 'types', 'index.d.mts'), "export * from './index.js';\n");
 }
 

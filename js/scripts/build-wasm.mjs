@@ -13,7 +13,16 @@ import { emscripten, EMSCRIPTEN_VERSION } from './toolchain.mjs';
 export const BUILDS = ['simd128', 'simd128-threads', 'relaxed', 'relaxed-threads'];
 
 const COMMON_FLAGS = ['-msimd128', '-fwasm-exceptions', '-Wno-version-check'];
-const COMPILE_FLAGS = ['-std=c++20', '-Icpp', '-DNDEBUG', '-ffp-contract=off', '-fwrapv', '-Wall', '-Wextra', '-Werror'];
+const COMPILE_FLAGS = [
+  '-std=c++20',
+  '-Icpp',
+  '-DNDEBUG',
+  '-ffp-contract=off',
+  '-fwrapv',
+  '-Wall',
+  '-Wextra',
+  '-Werror',
+];
 const LINK_FLAGS = [
   '-O3',
   '-lembind',
@@ -26,7 +35,7 @@ const LINK_FLAGS = [
   '-sINITIAL_MEMORY=4MB',
   '-sSTACK_SIZE=1MB',
   '-sEXPORTED_RUNTIME_METHODS=wasmMemory',
-  '-sINCOMING_MODULE_JS_API=locateFile,printErr,wasmMemory',
+  '-sINCOMING_MODULE_JS_API=instantiateWasm,printErr,wasmMemory',
   '-Wno-pthreads-mem-growth',
   ...(process.env.FOURLANE_PROFILE ? ['--profiling-funcs'] : []),
 ];
@@ -38,13 +47,29 @@ const HOSTS = {
 };
 
 /** Parsing these takes two thirds of a typical file's time, so they are precompiled. */
-const STANDARD_HEADERS = ['algorithm', 'array', 'atomic', 'chrono', 'cmath', 'deque', 'list', 'map', 'memory', 'optional', 'span', 'string', 'vector'];
+const STANDARD_HEADERS = [
+  'algorithm',
+  'array',
+  'atomic',
+  'cmath',
+  'deque',
+  'list',
+  'map',
+  'memory',
+  'optional',
+  'span',
+  'string',
+  'vector',
+];
 
 const UNUSED_DAYS_BEFORE_REMOVAL = 14;
 
 /** @param {string[]} parts */
 function hash(parts) {
-  return createHash('sha256').update([EMSCRIPTEN_VERSION, ...parts].join('\0')).digest('hex').slice(0, 32);
+  return createHash('sha256')
+    .update([EMSCRIPTEN_VERSION, ...parts].join('\0'))
+    .digest('hex')
+    .slice(0, 32);
 }
 
 /** @param {string} path Relative to the checkout. */
@@ -60,7 +85,9 @@ function dependenciesOf(source) {
   const files = new Set([source]);
   for (const file of files) {
     for (const [, header] of readSource(file).matchAll(/^#include "(.+)"/gm)) {
-      files.add(existsSync(join(ROOT, 'cpp', header)) ? join('cpp', header) : join(dirname(file), header));
+      files.add(
+        existsSync(join(ROOT, 'cpp', header)) ? join('cpp', header) : join(dirname(file), header),
+      );
     }
   }
   return [...files];
@@ -79,7 +106,9 @@ function compileFlags(source, dependencies, build) {
     ...COMMON_FLAGS,
     ...COMPILE_FLAGS,
     isCold ? '-Oz' : '-O2',
-    ...(source.includes('kernels') ? [] : ['-fno-vectorize', '-fno-slp-vectorize', '-fno-unroll-loops']),
+    ...(source.includes('kernels')
+      ? []
+      : ['-fno-vectorize', '-fno-slp-vectorize', '-fno-unroll-loops']),
     ...(build.endsWith('threads') ? ['-pthread'] : []),
     ...(isVector && build.startsWith('relaxed') ? ['-mrelaxed-simd'] : []),
   ];
@@ -95,7 +124,8 @@ function redirectWorkers(glue, host) {
   const edits = [[/new Worker\((new URL\(.*?\)|\w+),/g, 'new Module.Worker(null,']];
   if (host === 'node') edits.push([/global\.Worker=\w+\.Worker;/g, '']);
   return edits.reduce((text, [pattern, replacement]) => {
-    if (!pattern.test(text)) throw new Error(`The Emscripten glue no longer matches ${String(pattern)}`);
+    if (!pattern.test(text))
+      throw new Error(`The Emscripten glue no longer matches ${String(pattern)}`);
     return text.replace(pattern, replacement);
   }, glue);
 }
@@ -133,7 +163,14 @@ class Compiler {
   async precompile(flags, header) {
     await mkdir(this.headerFolder, { recursive: true });
     await writeFile(header, STANDARD_HEADERS.map((name) => `#include <${name}>\n`).join(''));
-    await this.run([...flags, '-fpch-instantiate-templates', '-xc++-header', header, '-o', `${header}.pch`]);
+    await this.run([
+      ...flags,
+      '-fpch-instantiate-templates',
+      '-xc++-header',
+      header,
+      '-o',
+      `${header}.pch`,
+    ]);
   }
 
   removeHeaders() {
@@ -179,7 +216,8 @@ async function removeUnusedEntries() {
   for (const name of readdirSync(cachePath('build'))) {
     const path = cachePath('build', name);
     const stats = await stat(path).catch(() => undefined);
-    if (stats !== undefined && stats.mtimeMs < cutoff) await rm(path, { recursive: true, force: true });
+    if (stats !== undefined && stats.mtimeMs < cutoff)
+      await rm(path, { recursive: true, force: true });
   }
 }
 
@@ -191,7 +229,11 @@ async function removeUnusedEntries() {
 export async function buildWasm(builds, hosts) {
   const compiler = new Compiler();
   const sources = ['cpp', 'bindings']
-    .flatMap((folder) => readdirSync(join(ROOT, folder), { recursive: true, encoding: 'utf8' }).map((file) => join(folder, file)))
+    .flatMap((folder) =>
+      readdirSync(join(ROOT, folder), { recursive: true, encoding: 'utf8' }).map((file) =>
+        join(folder, file),
+      ),
+    )
     .filter((file) => file.endsWith('.cpp'))
     .sort();
 
@@ -205,7 +247,13 @@ export async function buildWasm(builds, hosts) {
       return compiles.add(`${key}.o`, (object) => compiler.compile(flags, source, object));
     });
     return hosts.map((host) => {
-      const args = [...COMMON_FLAGS, ...LINK_FLAGS, ...HOSTS[host].flags, ...(build.endsWith('threads') ? ['-pthread'] : []), ...objects];
+      const args = [
+        ...COMMON_FLAGS,
+        ...LINK_FLAGS,
+        ...HOSTS[host].flags,
+        ...(build.endsWith('threads') ? ['-pthread'] : []),
+        ...objects,
+      ];
       const folder = links.add(hash([build, ...args]), async (output) => {
         await mkdir(output);
         await compiler.run([...args, '-o', join(output, `${build}.${HOSTS[host].linked}`)]);
@@ -223,7 +271,10 @@ export async function buildWasm(builds, hosts) {
   await mkdir(target, { recursive: true });
   for (const { build, host, folder } of linked) {
     const glue = await readFile(join(folder, `${build}.${HOSTS[host].linked}`), 'utf8');
-    await writeFile(join(target, `${build}.${HOSTS[host].shipped}`), build.endsWith('threads') ? redirectWorkers(glue, host) : glue);
+    await writeFile(
+      join(target, `${build}.${HOSTS[host].shipped}`),
+      build.endsWith('threads') ? redirectWorkers(glue, host) : glue,
+    );
     // Both links give the same wasm.
     await copyFile(join(folder, `${build}.wasm`), join(target, `${build}.wasm`));
   }

@@ -7,6 +7,12 @@ import { join } from 'node:path';
  */
 export function cachePath(...parts) {
   const { FOURLANE_CACHE, XDG_CACHE_HOME, LOCALAPPDATA } = process.env;
-  const usual = process.platform === 'darwin' ? join(homedir(), 'Library', 'Caches') : join(homedir(), '.cache');
-  return join(FOURLANE_CACHE || join(XDG_CACHE_HOME || LOCALAPPDATA || usual, 'fourlane'), ...parts);
+  const usual =
+    process.platform === 'darwin'
+      ? join(homedir(), 'Library', 'Caches')
+      : join(homedir(), '.cache');
+  return join(
+    FOURLANE_CACHE || join(XDG_CACHE_HOME || LOCALAPPDATA || usual, 'fourlane'),
+    ...parts,
+  );
 }

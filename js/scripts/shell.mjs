@@ -12,7 +12,10 @@ export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
  * @param {string} name
  */
 export function findProgram(name) {
-  return (process.env.PATH ?? '').split(delimiter).map((folder) => join(folder, name)).find(existsSync);
+  return (process.env.PATH ?? '')
+    .split(delimiter)
+    .map((folder) => join(folder, name))
+    .find(existsSync);
 }
 
 /**
@@ -31,7 +34,12 @@ export function run(program, args, options = {}) {
     }
     child.on('error', reject).on('close', (code, signal) => {
       if (code === 0) resolve(output);
-      else reject(new Error(`${[program, ...args].join(' ')}\nended with ${String(code ?? signal)}\n${output}`));
+      else
+        reject(
+          new Error(
+            `${[program, ...args].join(' ')}\nended with ${String(code ?? signal)}\n${output}`,
+          ),
+        );
     });
   });
 }

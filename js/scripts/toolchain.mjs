@@ -46,9 +46,19 @@ function findConda() {
 export function condaPackage(name, version, companions = []) {
   return installOnce(`${name}-${version}`, (prefix) => {
     const conda = findConda();
-    if (conda === undefined) throw new Error(`Installing ${name} needs micromamba, mamba or conda on PATH.`);
+    if (conda === undefined)
+      throw new Error(`Installing ${name} needs micromamba, mamba or conda on PATH.`);
     const channel = ['--override-channels', '--channel', 'conda-forge'];
-    return run(conda, ['create', '--yes', '--quiet', '--prefix', prefix, ...channel, `${name}=${version}`, ...companions]);
+    return run(conda, [
+      'create',
+      '--yes',
+      '--quiet',
+      '--prefix',
+      prefix,
+      ...channel,
+      `${name}=${version}`,
+      ...companions,
+    ]);
   });
 }
 
@@ -78,7 +88,10 @@ async function compilerFromConda() {
   const bin = join(await condaPackage('emscripten', EMSCRIPTEN_VERSION), 'bin');
   const binaryen = await condaPackage('binaryen', '121');
   const PATH = [bin, process.env.PATH].join(delimiter);
-  return { path: join(bin, 'em++'), env: { ...withoutEmscriptenSettings(), PATH, EM_BINARYEN_ROOT: binaryen } };
+  return {
+    path: join(bin, 'em++'),
+    env: { ...withoutEmscriptenSettings(), PATH, EM_BINARYEN_ROOT: binaryen },
+  };
 }
 
 /** @returns {Promise<Compiler>} */
@@ -95,14 +108,18 @@ async function compilerFromEmsdk() {
 
 /** Another installation's settings would misdirect ours. */
 function withoutEmscriptenSettings() {
-  return Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(EM_|EMSDK|LLVM$|BINARYEN$)/.test(name)));
+  return Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !/^(EM_|EMSDK|LLVM$|BINARYEN$)/.test(name)),
+  );
 }
 
 /** The pinned Emscripten: from PATH, else from conda-forge, else through emsdk. */
 export async function emscripten() {
   // conda-forge has no Emscripten for Linux on Arm.
   const condaHasIt = !(process.platform === 'linux' && process.arch === 'arm64');
-  const isInstalled = existsSync(cachePath('tools', `emscripten-${EMSCRIPTEN_VERSION}`, '.installed'));
+  const isInstalled = existsSync(
+    cachePath('tools', `emscripten-${EMSCRIPTEN_VERSION}`, '.installed'),
+  );
   const usesConda = isInstalled || (condaHasIt && findConda() !== undefined);
   return (await compilerOnPath()) ?? (usesConda ? compilerFromConda() : compilerFromEmsdk());
 }

@@ -2,16 +2,34 @@ import { FourlaneError } from './errors.js';
 
 /** In the order of the engine's `DType`. */
 export const DTYPES = [
-  'bool', 'uint8', 'uint16', 'uint32', 'uint64', 'int8', 'int16', 'int32', 'int64',
-  'float16', 'bfloat16', 'float32', 'float64',
+  'bool',
+  'uint8',
+  'uint16',
+  'uint32',
+  'uint64',
+  'int8',
+  'int16',
+  'int32',
+  'int64',
+  'float16',
+  'bfloat16',
+  'float32',
+  'float64',
 ] as const;
 
 export type DType = (typeof DTYPES)[number];
 
 export type TypedArray =
-  | Uint8Array | Uint16Array | Uint32Array | BigUint64Array
-  | Int8Array | Int16Array | Int32Array | BigInt64Array
-  | Float32Array | Float64Array;
+  | Uint8Array
+  | Uint16Array
+  | Uint32Array
+  | BigUint64Array
+  | Int8Array
+  | Int16Array
+  | Int32Array
+  | BigInt64Array
+  | Float32Array
+  | Float64Array;
 
 interface TypedArrayClass {
   readonly BYTES_PER_ELEMENT: number;
@@ -55,7 +73,10 @@ export const DTYPE_OF_ARRAY_CLASS: Readonly<Partial<Record<string, DType>>> = {
 export function dtypeCode(dtype: DType): number {
   const code = DTYPES.indexOf(dtype);
   if (code < 0) {
-    throw new FourlaneError('invalid_argument', `unknown dtype "${dtype}"; use one of ${DTYPES.join(', ')}`);
+    throw new FourlaneError(
+      'invalid_argument',
+      `unknown dtype "${dtype}"; use one of ${DTYPES.join(', ')}`,
+    );
   }
   return code;
 }
@@ -72,5 +93,7 @@ export function decodeHalf(bits: number, dtype: 'float16' | 'bfloat16'): number 
   const fraction = (bits % 2 ** fractionBits) / 2 ** fractionBits;
   const sign = bits & 0x8000 ? -1 : 1;
   if (exponent === topExponent) return fraction === 0 ? sign * Infinity : NaN;
-  return sign * (Math.sign(exponent) + fraction) * 2 ** (Math.max(exponent, 1) - (topExponent >> 1));
+  return (
+    sign * (Math.sign(exponent) + fraction) * 2 ** (Math.max(exponent, 1) - (topExponent >> 1))
+  );
 }

@@ -1,3 +1,5 @@
+/// <reference lib="esnext.disposable" preserve="true" />
+
 import { installMethods } from './ops/methods.js';
 
 installMethods();

@@ -19,7 +19,10 @@ const RUNTIMES = {
         return { run, output, release: () => fl.dispose(tensors) };
       }
       const model = await fl.loadModel(source);
-      return { run: async () => Object.values(await runFourlane(fl, model, inputs))[0].data, release: () => model.dispose() };
+      return {
+        run: async () => Object.values(await runFourlane(fl, model, inputs))[0].data,
+        release: () => model.dispose(),
+      };
     },
     tiny: () => fl.tensor(TINY),
     add: (a, b) => a.add(b),
@@ -32,7 +35,10 @@ const RUNTIMES = {
       async prepare(workload, source) {
         const inputs = workload.inputs();
         const session = await ort.InferenceSession.create(source);
-        return { run: async () => Object.values(await runOrt(ort, session, inputs))[0].data, release: () => session.release() };
+        return {
+          run: async () => Object.values(await runOrt(ort, session, inputs))[0].data,
+          release: () => session.release(),
+        };
       },
     };
   },
@@ -79,7 +85,7 @@ function contestant({ load, locate }) {
     /** Gives the times of the calls that fit in `duration`, in groups long enough for a coarse clock. */
     async measure(duration) {
       const times = [];
-      for (const end = performance.now() + duration; performance.now() < end; ) {
+      for (const end = performance.now() + duration; performance.now() < end;) {
         const start = performance.now();
         let calls = 0;
         do {

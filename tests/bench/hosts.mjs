@@ -39,16 +39,26 @@ export async function chromiumHost(folders) {
     external: ['/web.mjs', '/ort.wasm.min.mjs'],
     logLevel: 'error',
   });
-  await writeFile(join(folders[0], 'index.html'), '<!doctype html><script type="module" src="page.js"></script>');
-  const packages = ['dist', 'node_modules/onnxruntime-web/dist', 'node_modules/@tensorflow/tfjs-backend-wasm/dist'];
-  const server = await serve([...folders, ...packages.map((folder) => join(ROOT, folder))], { headers: ISOLATION });
+  await writeFile(
+    join(folders[0], 'index.html'),
+    '<!doctype html><script type="module" src="page.js"></script>',
+  );
+  const packages = [
+    'dist',
+    'node_modules/onnxruntime-web/dist',
+    'node_modules/@tensorflow/tfjs-backend-wasm/dist',
+  ];
+  const server = await serve([...folders, ...packages.map((folder) => join(ROOT, folder))], {
+    headers: ISOLATION,
+  });
   const browser = await launchChromium();
   return {
     name: `Chromium ${browser.version()}`,
     async spawn() {
       const page = await browser.newPage();
       await page.goto(server.url);
-      const send = (...message) => page.evaluate(([command, ...args]) => globalThis.commands[command](...args), message);
+      const send = (...message) =>
+        page.evaluate(([command, ...args]) => globalThis.commands[command](...args), message);
       return { send, close: () => page.close() };
     },
     close: () => Promise.all([browser.close(), server.close()]),

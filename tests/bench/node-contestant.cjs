@@ -17,4 +17,6 @@ const commands = contestant({
   load: (name) => MODULES[name](),
   locate: (file) => folders.map((folder) => join(folder, file)).find((path) => existsSync(path)),
 });
-process.on('message', async ([command, ...args]) => process.send({ result: await commands[command](...args) }));
+process.on('message', async ([command, ...args]) =>
+  process.send({ result: await commands[command](...args) }),
+);

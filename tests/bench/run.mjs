@@ -32,7 +32,8 @@ const isWanted = (name) => new RegExp(options.only, 'i').test(name);
 
 const median = (times) => times.toSorted((a, b) => a - b)[times.length >> 1];
 const figure = (number) => (number >= 100 ? number.toFixed(0) : number.toPrecision(3));
-const printRow = (name, ...cells) => console.log(`| ${[name.padEnd(34), ...cells.map((cell) => cell.padStart(10))].join(' | ')} |`);
+const printRow = (name, ...cells) =>
+  console.log(`| ${[name.padEnd(34), ...cells.map((cell) => cell.padStart(10))].join(' | ')} |`);
 
 function printHeader(...titles) {
   console.log();
@@ -62,8 +63,11 @@ async function race(contestants, ...prepare) {
 async function withContestants(host, names, threads, body) {
   const contestants = await Promise.all(names.map(() => host.spawn()));
   try {
-    const [info] = await Promise.all(names.map((name, index) => contestants[index].send('start', name, threads)));
-    if (info.threads !== threads) throw new Error(`running on ${info.threads} threads: ${info.threadsReason}`);
+    const [info] = await Promise.all(
+      names.map((name, index) => contestants[index].send('start', name, threads)),
+    );
+    if (info.threads !== threads)
+      throw new Error(`running on ${info.threads} threads: ${info.threadsReason}`);
     await body(contestants, info);
   } finally {
     await Promise.all(contestants.map(({ close }) => close()));
@@ -73,7 +77,13 @@ async function withContestants(host, names, threads, body) {
 async function compileLimit(folder, build) {
   const { path, env } = await emscripten();
   const output = join(folder, `limit-${build}.wasm`);
-  const flags = ['-O2', '-std=c++20', '-msimd128', '--no-entry', ...(build === 'relaxed' ? ['-mrelaxed-simd'] : [])];
+  const flags = [
+    '-O2',
+    '-std=c++20',
+    '-msimd128',
+    '--no-entry',
+    ...(build === 'relaxed' ? ['-mrelaxed-simd'] : []),
+  ];
   await run(path, [...flags, 'tests/bench/limit.cpp', '-o', output], { env });
   return [...(await readFile(output))];
 }
@@ -82,12 +92,21 @@ async function benchmark(host, folder) {
   for (const threads of options.threads.split(',').map(Number)) {
     await withContestants(host, ['fourlane', 'ort'], threads, async (contestants, { build }) => {
       const limit = await contestants[0].send('limit', await compileLimit(folder, build));
-      console.log(`\n${host.name}, ${build}, threads: ${threads}. Limit: ${figure(limit)} GFLOP/s a thread. Times in ms.`);
+      console.log(
+        `\n${host.name}, ${build}, threads: ${threads}. Limit: ${figure(limit)} GFLOP/s a thread. Times in ms.`,
+      );
       printHeader('Work', 'Fourlane', 'ORT web', 'Speed-up', 'At limit', 'First call');
       for (const [index, { name, flop }] of WORKLOADS.entries()) {
         if (!isWanted(name)) continue;
         const [ours, theirs] = await race(contestants, 'prepare', index);
-        printRow(name, figure(ours.time), figure(theirs.time), `${(theirs.time / ours.time).toFixed(2)}x`, figure(flop / limit / threads / 1e6), figure(ours.first));
+        printRow(
+          name,
+          figure(ours.time),
+          figure(theirs.time),
+          `${(theirs.time / ours.time).toFixed(2)}x`,
+          figure(flop / limit / threads / 1e6),
+          figure(ours.first),
+        );
       }
     });
     const name = 'add of 4 elements, freed';
@@ -95,7 +114,12 @@ async function benchmark(host, folder) {
     await withContestants(host, ['fourlane', 'tfjs'], threads, async (contestants) => {
       const [ours, theirs] = await race(contestants, 'prepareTiny');
       printHeader('Times in µs', 'Fourlane', 'TF.js', 'Speed-up');
-      printRow(name, figure(ours.time * 1e3), figure(theirs.time * 1e3), `${(theirs.time / ours.time).toFixed(2)}x`);
+      printRow(
+        name,
+        figure(ours.time * 1e3),
+        figure(theirs.time * 1e3),
+        `${(theirs.time / ours.time).toFixed(2)}x`,
+      );
     });
   }
 }

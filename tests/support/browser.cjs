@@ -6,18 +6,33 @@ const { delimiter, extname, join } = require('node:path');
 
 const { chromium } = require('playwright-core');
 
-const TYPES = { '.html': 'text/html', '.js': 'text/javascript', '.mjs': 'text/javascript', '.css': 'text/css', '.wasm': 'application/wasm' };
+const TYPES = {
+  '.html': 'text/html',
+  '.js': 'text/javascript',
+  '.mjs': 'text/javascript',
+  '.css': 'text/css',
+  '.wasm': 'application/wasm',
+};
 
-const ISOLATION = { 'Cross-Origin-Opener-Policy': 'same-origin', 'Cross-Origin-Embedder-Policy': 'require-corp' };
+const ISOLATION = {
+  'Cross-Origin-Opener-Policy': 'same-origin',
+  'Cross-Origin-Embedder-Policy': 'require-corp',
+};
 
 /** Serves the first of `folders` that has the path. `refuse(request)` can force a 404. */
 async function serve(folders, { headers = {}, refuse = () => false } = {}) {
   const server = createServer((request, response) => {
     const path = new URL(request.url, 'http://localhost').pathname.replace(/\/$/, '/index.html');
-    const file = folders.map((folder) => join(folder, path)).find((name) => existsSync(name) && statSync(name).isFile());
+    const file = folders
+      .map((folder) => join(folder, path))
+      .find((name) => existsSync(name) && statSync(name).isFile());
     if (!file || refuse(request)) return response.writeHead(404, headers).end();
     const type = TYPES[extname(file)] ?? 'application/octet-stream';
-    response.writeHead(200, { 'Content-Type': type, 'Content-Length': statSync(file).size, ...headers });
+    response.writeHead(200, {
+      'Content-Type': type,
+      'Content-Length': statSync(file).size,
+      ...headers,
+    });
     return createReadStream(file).pipe(response);
   });
   await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
@@ -27,10 +42,13 @@ async function serve(folders, { headers = {}, refuse = () => false } = {}) {
 
 function launchChromium() {
   const onPath = process.env.PATH.split(delimiter)
-    .flatMap((folder) => ['chromium', 'chromium-browser', 'google-chrome'].map((name) => join(folder, name)))
+    .flatMap((folder) =>
+      ['chromium', 'chromium-browser', 'google-chrome'].map((name) => join(folder, name)),
+    )
     .find((path) => existsSync(path));
   const executablePath = process.env.CHROMIUM ?? onPath;
-  if (!executablePath) throw new Error('Chromium is not on PATH; install it, or set CHROMIUM to its path.');
+  if (!executablePath)
+    throw new Error('Chromium is not on PATH; install it, or set CHROMIUM to its path.');
   return chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
 }
 

@@ -4,8 +4,18 @@ const { onnx } = require('onnx-proto');
 
 const { AttributeType } = onnx.AttributeProto;
 const TYPES = {
-  float32: 1, uint8: 2, int8: 3, uint16: 4, int16: 5, int32: 6, int64: 7, bool: 9, float16: 10,
-  float64: 11, uint32: 12, uint64: 13,
+  float32: 1,
+  uint8: 2,
+  int8: 3,
+  uint16: 4,
+  int16: 5,
+  int32: 6,
+  int64: 7,
+  bool: 9,
+  float16: 10,
+  float64: 11,
+  uint32: 12,
+  uint64: 13,
 };
 
 let nextName = 0;
@@ -16,7 +26,9 @@ function tensorProto({ dtype, shape, data, proto }, name) {
 }
 
 function valueInfo(name, { dtype, shape, sequence }) {
-  const dim = shape?.map((size) => (typeof size === 'string' ? { dimParam: size } : { dimValue: size }));
+  const dim = shape?.map((size) =>
+    typeof size === 'string' ? { dimParam: size } : { dimValue: size },
+  );
   const type = { tensorType: { elemType: TYPES[dtype], shape: dim && { dim } } };
   return { name, type: sequence ? { sequenceType: { elemType: type } } : type };
 }
@@ -49,8 +61,17 @@ function graph(inputs, build) {
   const addNode = (opType, ...args) => {
     const hasAttributes = typeof args.at(-1) === 'object' && !args.at(-1).dtype?.length;
     const { outputs, name, domain, ...attributes } = hasAttributes ? args.pop() : {};
-    const output = Array.from({ length: outputs ?? 1 }, (_, i) => (i === 0 && name) || `value${nextName++}`);
-    proto.node.push({ opType, domain, input: args.map(nameOf), output, attribute: Object.entries(attributes).map(attributeProto) });
+    const output = Array.from(
+      { length: outputs ?? 1 },
+      (_, i) => (i === 0 && name) || `value${nextName++}`,
+    );
+    proto.node.push({
+      opType,
+      domain,
+      input: args.map(nameOf),
+      output,
+      attribute: Object.entries(attributes).map(attributeProto),
+    });
     return outputs ? output : output[0];
   };
   const g = new Proxy({}, { get: (_, opType) => addNode.bind(null, opType) });

@@ -7,13 +7,19 @@ async function runFourlane(fl, model, inputs) {
   const running = model.run(tensors);
   fl.dispose(tensors);
   const outputs = await running;
-  const values = mapValues(outputs, (tensor) => ({ dtype: tensor.dtype, shape: [...tensor.shape], data: tensor.data() }));
+  const values = mapValues(outputs, (tensor) => ({
+    dtype: tensor.dtype,
+    shape: [...tensor.shape],
+    data: tensor.data(),
+  }));
   fl.dispose(outputs);
   return values;
 }
 
 async function runOrt(ort, session, inputs) {
-  const outputs = await session.run(mapValues(inputs, ({ dtype, shape, data }) => new ort.Tensor(dtype, data, shape)));
+  const outputs = await session.run(
+    mapValues(inputs, ({ dtype, shape, data }) => new ort.Tensor(dtype, data, shape)),
+  );
   return mapValues(outputs, ({ type, dims, data }) => ({ dtype: type, shape: [...dims], data }));
 }
 

@@ -1,15 +1,28 @@
 // Plain values for tests: { dtype, shape, data }, with `data` a typed array.
 
 const ARRAYS = {
-  bool: Uint8Array, uint8: Uint8Array, uint16: Uint16Array, uint32: Uint32Array, uint64: BigUint64Array,
-  int8: Int8Array, int16: Int16Array, int32: Int32Array, int64: BigInt64Array,
-  float16: Uint16Array, float32: Float32Array, float64: Float64Array,
+  bool: Uint8Array,
+  uint8: Uint8Array,
+  uint16: Uint16Array,
+  uint32: Uint32Array,
+  uint64: BigUint64Array,
+  int8: Int8Array,
+  int16: Int16Array,
+  int32: Int32Array,
+  int64: BigInt64Array,
+  float16: Uint16Array,
+  float32: Float32Array,
+  float64: Float64Array,
 };
 
 const sizeOf = (shape) => shape.reduce((a, b) => a * b, 1);
 
 function value(dtype, shape, elements) {
-  return { dtype, shape, data: ARRAYS[dtype].from(elements, dtype.endsWith('int64') ? BigInt : Number) };
+  return {
+    dtype,
+    shape,
+    data: ARRAYS[dtype].from(elements, dtype.endsWith('int64') ? BigInt : Number),
+  };
 }
 
 /** A repeatable stream of numbers in [0, 1). */
@@ -24,10 +37,17 @@ function seeded(seed) {
 }
 
 /** Uniform in [low, high). */
-function random(shape, { seed = sizeOf(shape) + shape.length, dtype = 'float32', low = -1, high = 1 } = {}) {
+function random(
+  shape,
+  { seed = sizeOf(shape) + shape.length, dtype = 'float32', low = -1, high = 1 } = {},
+) {
   const next = seeded(seed);
   const round = dtype.startsWith('float') ? (x) => x : Math.floor;
-  return value(dtype, shape, Array.from({ length: sizeOf(shape) }, () => round(low + (high - low) * next())));
+  return value(
+    dtype,
+    shape,
+    Array.from({ length: sizeOf(shape) }, () => round(low + (high - low) * next())),
+  );
 }
 
 const ints = (...elements) => value('int64', [elements.length], elements);
@@ -59,4 +79,15 @@ function relativeError(actual, expected) {
   return maxDifference(actual, expected) / (scale || 1);
 }
 
-module.exports = { ARRAYS, ints, mapValues, maxDifference, random, relativeError, scalar, seeded, sizeOf, value };
+module.exports = {
+  ARRAYS,
+  ints,
+  mapValues,
+  maxDifference,
+  random,
+  relativeError,
+  scalar,
+  seeded,
+  sizeOf,
+  value,
+};

@@ -9,7 +9,8 @@ namespace {
 
 const Lowering* find_lowering(const Message& node) {
   if (!is_default_domain(node.text(NodeProto::domain))) return nullptr;
-  for (const Lowerings table : {control_lowerings(), math_lowerings(), network_lowerings(), shape_lowerings()}) {
+  for (const Lowerings table :
+       {control_lowerings(), math_lowerings(), network_lowerings(), shape_lowerings()}) {
     const auto found = std::ranges::find(table, node.text(NodeProto::op_type), &Lowering::op_type);
     if (found != table.end()) return &*found;
   }
@@ -21,7 +22,8 @@ void collect_unsupported(const Message& graph, std::vector<std::string>& names) 
     if (find_lowering(*node) == nullptr) {
       const std::string_view domain = node->text(NodeProto::domain);
       const std::string_view type = node->text(NodeProto::op_type);
-      std::string name = is_default_domain(domain) ? std::string(type) : format_text("{}.{}", {domain, type});
+      std::string name =
+          is_default_domain(domain) ? std::string(type) : format_text("{}.{}", {domain, type});
       const auto place = std::ranges::lower_bound(names, name);
       if (place == names.end() || *place != name) names.insert(place, std::move(name));
     }
@@ -40,10 +42,15 @@ std::string label_of(const Message& node) {
 
 }  // namespace
 
-GraphImporter::GraphImporter(graph::Program& program, graph::Graph& target, const Message& proto, int opset,
-                             const GraphImporter* outer)
-    : program_(program), target_(target), opset_(opset), outer_(outer), nodes_(proto.messages(GraphProto::node)) {
-  if (proto.has(GraphProto::sparse_initializer)) fail(ErrorCode::unsupported, "sparse tensors are not supported");
+GraphImporter::GraphImporter(graph::Program& program, graph::Graph& target, const Message& proto,
+                             int opset, const GraphImporter* outer)
+    : program_(program),
+      target_(target),
+      opset_(opset),
+      outer_(outer),
+      nodes_(proto.messages(GraphProto::node)) {
+  if (proto.has(GraphProto::sparse_initializer))
+    fail(ErrorCode::unsupported, "sparse tensors are not supported");
   graph::Builder builder(program, target);
   for (const Message* tensor : proto.messages(GraphProto::initializer)) {
     define(tensor->text(TensorProto::name), builder.constant(read_tensor(*tensor)));
@@ -76,7 +83,8 @@ graph::Value* GraphImporter::find(std::string_view name) const {
 
 graph::Value* GraphImporter::require(std::string_view name) const {
   graph::Value* value = find(name);
-  if (value == nullptr) fail(ErrorCode::invalid_model, "\"{}\" is read before anything defines it", {name});
+  if (value == nullptr)
+    fail(ErrorCode::invalid_model, "\"{}\" is read before anything defines it", {name});
   return value;
 }
 
@@ -85,7 +93,8 @@ void refuse_unsupported_operators(const Message& graph) {
   collect_unsupported(graph, names);
   std::string list;
   for (const std::string& name : names) list += list.empty() ? name : ", " + name;
-  if (!names.empty()) fail(ErrorCode::unsupported, "the model uses operators that are not supported: {}", {list});
+  if (!names.empty())
+    fail(ErrorCode::unsupported, "the model uses operators that are not supported: {}", {list});
 }
 
 }  // namespace fourlane::onnx

@@ -41,7 +41,9 @@ class GraphImporter {
 };
 
 /// Whether `domain` names the standard operator set.
-inline bool is_default_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
+inline bool is_default_domain(std::string_view domain) {
+  return domain.empty() || domain == "ai.onnx";
+}
 
 /// Fails, listing them all, if the graph or one nested in it has operators that cannot be lowered.
 void refuse_unsupported_operators(const Message& graph);

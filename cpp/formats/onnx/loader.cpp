@@ -12,7 +12,9 @@ int read_opset(const Message& model) {
   for (const Message* opset : model.messages(ModelProto::opset_import)) {
     if (!is_default_domain(opset->text(OpsetProto::domain))) continue;
     const std::int64_t version = opset->integer(OpsetProto::version);
-    if (version < kOldest) fail(ErrorCode::unsupported, "opset {} is not supported; the oldest is {}", {version, kOldest});
+    if (version < kOldest)
+      fail(ErrorCode::unsupported, "opset {} is not supported; the oldest is {}",
+           {version, kOldest});
     return static_cast<int>(std::min<std::int64_t>(version, INT32_MAX));
   }
   fail(ErrorCode::invalid_model, "the model names no standard opset; the file may be cut off");
@@ -22,7 +24,8 @@ graph::Type type_of(const graph::Port& port) {
   graph::Type type{.dtype = port.dtype};
   if (!port.axes) return type;
   Shape& shape = type.shape.emplace();
-  for (const graph::Port::Axis& axis : *port.axes) shape.push_back(axis.size >= 0 ? axis.size : Dim::unknown());
+  for (const graph::Port::Axis& axis : *port.axes)
+    shape.push_back(axis.size >= 0 ? axis.size : Dim::unknown());
   return type;
 }
 
@@ -53,7 +56,8 @@ bool Loader::step(const Budget& budget) {
 
 void Loader::begin_import() {
   file_ = parser_.finish();
-  if (!file_->has(ModelProto::graph)) fail(ErrorCode::invalid_model, "the file has no graph: it is cut off, or is not an ONNX model");
+  if (!file_->has(ModelProto::graph))
+    fail(ErrorCode::invalid_model, "the file has no graph: it is cut off, or is not an ONNX model");
   const Message& graph = file_->message(ModelProto::graph);
   refuse_unsupported_operators(graph);
   program_ = std::make_shared<graph::Program>();
@@ -71,16 +75,19 @@ void Loader::finish_import() {
   std::vector<graph::Port>& ports = program_->outputs;
   for (const std::string& name : options_.outputs) {
     const graph::Value* value = importer_->find(name);
-    if (value == nullptr) fail(ErrorCode::invalid_argument, "the model has no tensor named \"{}\"", {name});
+    if (value == nullptr)
+      fail(ErrorCode::invalid_argument, "the model has no tensor named \"{}\"", {name});
     ports.push_back(port_of(name, value->type));
   }
   if (ports.empty()) {
-    for (const Message* output : file_->message(ModelProto::graph).messages(GraphProto::output)) ports.push_back(read_port(*output));
+    for (const Message* output : file_->message(ModelProto::graph).messages(GraphProto::output))
+      ports.push_back(read_port(*output));
   }
   std::vector<graph::Value*> outputs;
   for (graph::Port& port : ports) {
     const graph::Type& type = outputs.emplace_back(importer_->require(port.name))->type;
-    if (type.is_sequence) fail(ErrorCode::unsupported, "output \"{}\" is a sequence, not a tensor", {port.name});
+    if (type.is_sequence)
+      fail(ErrorCode::unsupported, "output \"{}\" is a sequence, not a tensor", {port.name});
     port.dtype = type.dtype;
   }
   set_outputs(program_->main, outputs);

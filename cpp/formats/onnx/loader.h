@@ -27,7 +27,8 @@ struct LoadOptions {
 /// After an error it can only be destroyed.
 class Loader {
  public:
-  explicit Loader(LoadOptions options = {}) : options_(std::move(options)), parser_(options_.file_size) {}
+  explicit Loader(LoadOptions options = {})
+      : options_(std::move(options)), parser_(options_.file_size) {}
 
   void push(std::span<const std::byte> chunk) { parser_.push(chunk); }
 

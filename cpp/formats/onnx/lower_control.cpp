@@ -23,11 +23,13 @@ void lower_if(NodeImport& node) {
 
 void lower_loop(NodeImport& node) {
   std::vector<Value*> inputs{node.optional_in(0), node.optional_in(1)};
-  std::vector<graph::Type> types{{.dtype = DType::int64, .shape = Shape{}}, {.dtype = DType::boolean, .shape = Shape{}}};
+  std::vector<graph::Type> types{{.dtype = DType::int64, .shape = Shape{}},
+                                 {.dtype = DType::boolean, .shape = Shape{}}};
   for (int index = 2; index < std::ssize(node.inputs()); ++index) {
     // A carried value may change its shape from one iteration to the next.
     inputs.push_back(node.in(index));
-    types.push_back({.dtype = inputs.back()->type.dtype, .is_sequence = inputs.back()->type.is_sequence});
+    types.push_back(
+        {.dtype = inputs.back()->type.dtype, .is_sequence = inputs.back()->type.is_sequence});
   }
   graph::Node loop;
   loop.kind = NodeKind::loop;

@@ -13,13 +13,19 @@ namespace {
 using namespace ops;
 
 /// For ops that would promote an integer input, which ONNX never does.
-void lower_keeping_type(NodeImport& node) { node.out(node.like_input(node.apply(node.op(), node.inputs()))); }
+void lower_keeping_type(NodeImport& node) {
+  node.out(node.like_input(node.apply(node.op(), node.inputs())));
+}
 
-Value* divide(NodeImport& node, Value* a, Value* b) { return node.apply(is_floating(a->type.dtype) ? kDiv : kTruncDiv, {a, b}); }
+Value* divide(NodeImport& node, Value* a, Value* b) {
+  return node.apply(is_floating(a->type.dtype) ? kDiv : kTruncDiv, {a, b});
+}
 
 void lower_div(NodeImport& node) { node.out(divide(node, node.in(0), node.in(1))); }
 
-void lower_mod(NodeImport& node) { node.out(node.apply(node.integer("fmod", 0) != 0 ? kFmod : kMod, node.inputs())); }
+void lower_mod(NodeImport& node) {
+  node.out(node.apply(node.integer("fmod", 0) != 0 ? kFmod : kMod, node.inputs()));
+}
 
 void lower_pow(NodeImport& node) {
   Value* exponent = is_floating(node.in(0)->type.dtype) ? node.like_input(node.in(1)) : node.in(1);
@@ -28,7 +34,8 @@ void lower_pow(NodeImport& node) {
 
 Value* fold_inputs(NodeImport& node) {
   Value* result = node.in(0);
-  for (int i = 1; i < std::ssize(node.inputs()); ++i) result = node.apply(node.op(), {result, node.in(i)});
+  for (int i = 1; i < std::ssize(node.inputs()); ++i)
+    result = node.apply(node.op(), {result, node.in(i)});
   return result;
 }
 
@@ -57,7 +64,8 @@ Value* reduce(NodeImport& node, const Op& op, Value* x, int axes_moved_in = 18) 
     if (axes == nullptr) axes = node.integers({});
   } else if (axes != nullptr) {
     const std::optional<Shape>& shape = axes->type.shape;
-    if (!shape || !is_static(*shape)) fail(ErrorCode::unsupported, "the number of axes must be fixed");
+    if (!shape || !is_static(*shape))
+      fail(ErrorCode::unsupported, "the number of axes must be fixed");
     if (product(*shape) == 0) axes = nullptr;
   }
   constexpr bool kEmptyGivesIdentity = true;
@@ -68,16 +76,23 @@ void lower_reduction(NodeImport& node) {
   node.out(node.like_input(reduce(node, node.op(), node.in(0), &node.op() == &kSum ? 13 : 18)));
 }
 
-Value* sum_of_squares(NodeImport& node) { return reduce(node, kSum, node.apply(kMul, {node.in(0), node.in(0)})); }
+Value* sum_of_squares(NodeImport& node) {
+  return reduce(node, kSum, node.apply(kMul, {node.in(0), node.in(0)}));
+}
 
 void lower_reduce_sum_square(NodeImport& node) { node.out(node.like_input(sum_of_squares(node))); }
 
-void lower_reduce_l2(NodeImport& node) { node.out(node.like_input(node.apply(kSqrt, {sum_of_squares(node)}))); }
+void lower_reduce_l2(NodeImport& node) {
+  node.out(node.like_input(node.apply(kSqrt, {sum_of_squares(node)})));
+}
 
-void lower_reduce_l1(NodeImport& node) { node.out(node.like_input(reduce(node, kSum, node.apply(kAbs, {node.in(0)})))); }
+void lower_reduce_l1(NodeImport& node) {
+  node.out(node.like_input(reduce(node, kSum, node.apply(kAbs, {node.in(0)}))));
+}
 
 Value* reverse(NodeImport& node, Value* x, Value* axis) {
-  return node.apply(kSlice, {x, node.integers({-1}), node.integers({INT64_MIN}), axis, node.integers({-1})});
+  return node.apply(
+      kSlice, {x, node.integers({-1}), node.integers({INT64_MIN}), axis, node.integers({-1})});
 }
 
 void lower_arg_reduction(NodeImport& node) {
@@ -89,7 +104,8 @@ void lower_arg_reduction(NodeImport& node) {
     return;
   }
   Value* from_end = node.apply(node.op(), {reverse(node, node.in(0), axes), axes}, keeps_axes);
-  Value* last = node.apply(kSqueeze, {node.apply(kSub, {node.size(node.in(0), axis), node.integers({1})})});
+  Value* last =
+      node.apply(kSqueeze, {node.apply(kSub, {node.size(node.in(0), axis), node.integers({1})})});
   node.out(node.apply(kSub, {last, from_end}));
 }
 
@@ -98,10 +114,14 @@ void lower_cumsum(NodeImport& node) {
   Value* axis = node.in(1);
   Value* x = reverses ? reverse(node, node.in(0), axis) : node.in(0);
   if (node.integer("exclusive", 0) != 0) {
-    const auto part = [&](std::int64_t end) { return node.apply(kSlice, {x, node.integers({0}), node.integers({end}), axis}); };
+    const auto part = [&](std::int64_t end) {
+      return node.apply(kSlice, {x, node.integers({0}), node.integers({end}), axis});
+    };
     const std::optional<Shape>& fixed = axis->elements;
-    if (!fixed || fixed->size() != 1 || !is_static(*fixed)) fail(ErrorCode::unsupported, "an exclusive sum needs a constant axis");
-    x = node.apply(kConcat, {node.apply(kExpand, {node.number(0), node.sizes(part(1))}), part(-1)}, {(*fixed)[0].value()});
+    if (!fixed || fixed->size() != 1 || !is_static(*fixed))
+      fail(ErrorCode::unsupported, "an exclusive sum needs a constant axis");
+    x = node.apply(kConcat, {node.apply(kExpand, {node.number(0), node.sizes(part(1))}), part(-1)},
+                   {(*fixed)[0].value()});
   }
   Value* sums = node.like_input(node.apply(kCumsum, {x, axis}));
   node.out(reverses ? reverse(node, sums, axis) : sums);

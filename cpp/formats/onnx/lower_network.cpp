@@ -22,15 +22,18 @@ void lower_gemm(NodeImport& node) {
     const DType dtype = promote_to_floating(x->type.dtype);
     return factor == 1 ? x : node.apply(kMul, {x, node.constant(Tensor::scalar(factor, dtype))});
   };
-  Value* result = scaled(node.apply(kMatmul, {matrix(0, "transA"), matrix(1, "transB")}), node.real("alpha", 1));
+  Value* result = scaled(node.apply(kMatmul, {matrix(0, "transA"), matrix(1, "transB")}),
+                         node.real("alpha", 1));
   const double beta = node.real("beta", 1);
-  if (node.optional_in(2) != nullptr && beta != 0) result = node.apply(kAdd, {result, scaled(node.in(2), beta)});
+  if (node.optional_in(2) != nullptr && beta != 0)
+    result = node.apply(kAdd, {result, scaled(node.in(2), beta)});
   node.out(node.like_input(result));
 }
 
 void lower_gelu(NodeImport& node) {
   const std::string_view form = node.text("approximate", "none");
-  if (form != "none" && form != "tanh") fail(ErrorCode::unsupported, "approximation \"{}\" is not supported", {form});
+  if (form != "none" && form != "tanh")
+    fail(ErrorCode::unsupported, "approximation \"{}\" is not supported", {form});
   node.out(node.apply(form == "tanh" ? kGeluTanh : kGelu, {node.in(0)}));
 }
 
@@ -45,7 +48,9 @@ void along_softmax_axis(NodeImport& node, Value* (*function)(NodeImport&, Value*
   }
 }
 
-Value* softmax_of(NodeImport& node, Value* x, std::int64_t axis) { return node.apply(kSoftmax, {x}, {axis}); }
+Value* softmax_of(NodeImport& node, Value* x, std::int64_t axis) {
+  return node.apply(kSoftmax, {x}, {axis});
+}
 
 Value* log_softmax_of(NodeImport& node, Value* x, std::int64_t axis) {
   Value* axes = node.integers({axis});
@@ -64,16 +69,20 @@ void lower_dropout(NodeImport& node) {
   node.attribute("ratio");
   node.attribute("seed");
   const Value* training = node.optional_in(2);
-  if (training != nullptr && training->elements != Shape{0}) fail(ErrorCode::unsupported, "training mode is not supported");
+  if (training != nullptr && training->elements != Shape{0})
+    fail(ErrorCode::unsupported, "training mode is not supported");
   node.out(node.in(0));
   const DType mask_type = node.opset() < 10 ? node.in(0)->type.dtype : DType::boolean;
-  node.out(node.apply(kExpand, {node.constant(Tensor::scalar(1, mask_type)), node.sizes(node.in(0))}), 1);
+  node.out(
+      node.apply(kExpand, {node.constant(Tensor::scalar(1, mask_type)), node.sizes(node.in(0))}),
+      1);
 }
 
 void lower_dequantize(NodeImport& node) {
   Value* x = node.in(0);
   const std::int64_t axis = node.integer("axis", 1);
-  if (node.integer("block_size", 0) != 0) fail(ErrorCode::unsupported, "blocked quantisation is not supported");
+  if (node.integer("block_size", 0) != 0)
+    fail(ErrorCode::unsupported, "blocked quantisation is not supported");
   const auto along_axis = [&](Value* parameter) {
     const std::optional<Shape>& shape = parameter->type.shape;
     if (shape && product(*shape) == 1) return node.apply(kReshape, {parameter, node.integers({})});

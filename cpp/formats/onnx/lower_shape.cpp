@@ -16,9 +16,12 @@ namespace {
 using namespace ops;
 
 Tensor constant_value(NodeImport& node) {
-  if (node.attribute("value_int") != nullptr) return Tensor::from({node.integer("value_int", 0)}, {});
-  if (node.attribute("value_float") != nullptr) return Tensor::scalar(node.real("value_float", 0), DType::float32);
-  if (const Message* list = node.attribute("value_ints")) return Tensor::integers(list->integers(AttributeProto::integers));
+  if (node.attribute("value_int") != nullptr)
+    return Tensor::from({node.integer("value_int", 0)}, {});
+  if (node.attribute("value_float") != nullptr)
+    return Tensor::scalar(node.real("value_float", 0), DType::float32);
+  if (const Message* list = node.attribute("value_ints"))
+    return Tensor::integers(list->integers(AttributeProto::integers));
   if (const Message* list = node.attribute("value_floats")) {
     const Storage values = list->fixed_width(AttributeProto::reals, 4);
     return {values, DType::float32, {values.size() / 4}, {1}};
@@ -31,7 +34,8 @@ Tensor constant_value(NodeImport& node) {
 void lower_constant(NodeImport& node) { node.out(node.constant(constant_value(node))); }
 
 void lower_constant_of_shape(NodeImport& node) {
-  const Tensor value = node.attribute("value") != nullptr ? reshape(constant_value(node), {}) : Tensor::scalar(0, DType::float32);
+  const Tensor value = node.attribute("value") != nullptr ? reshape(constant_value(node), {})
+                                                          : Tensor::scalar(0, DType::float32);
   node.out(node.apply(kExpand, {node.constant(value), node.in(0)}));
 }
 
@@ -44,7 +48,9 @@ void cast_to(NodeImport& node, DType dtype) {
   node.out(node.cast(node.in(0), dtype));
 }
 
-void lower_cast(NodeImport& node) { cast_to(node, read_dtype(node.required_attribute("to").integer(AttributeProto::integer))); }
+void lower_cast(NodeImport& node) {
+  cast_to(node, read_dtype(node.required_attribute("to").integer(AttributeProto::integer)));
+}
 
 void lower_cast_like(NodeImport& node) { cast_to(node, node.in(1)->type.dtype); }
 
@@ -53,43 +59,62 @@ void lower_range(NodeImport& node) {
   lower_directly(node);
 }
 
-void lower_shape(NodeImport& node) { node.out(node.sizes(node.in(0), node.integer("start", 0), node.integer("end", kMaxRank))); }
+void lower_shape(NodeImport& node) {
+  node.out(node.sizes(node.in(0), node.integer("start", 0), node.integer("end", kMaxRank)));
+}
 
 void lower_size(NodeImport& node) { node.out(node.apply(kProd, {node.sizes(node.in(0))})); }
 
-void lower_reshape(NodeImport& node) { node.out(node.apply(kReshape, node.inputs(), {node.integer("allowzero", 0) == 0})); }
+void lower_reshape(NodeImport& node) {
+  node.out(node.apply(kReshape, node.inputs(), {node.integer("allowzero", 0) == 0}));
+}
 
-void lower_flatten(NodeImport& node) { node.out(flatten(node, node.in(0), node.integer("axis", 1))); }
+void lower_flatten(NodeImport& node) {
+  node.out(flatten(node, node.in(0), node.integer("axis", 1)));
+}
 
 void lower_transpose(NodeImport& node) {
   Dims order;
   if (const Message* list = node.attribute("perm")) {
-    for (const std::int64_t axis : list->integers(AttributeProto::integers)) order.push_back(normalize_axis(axis, kMaxRank));
+    for (const std::int64_t axis : list->integers(AttributeProto::integers))
+      order.push_back(normalize_axis(axis, kMaxRank));
   }
   node.out(node.apply(kTranspose, {node.in(0)}, {order}));
 }
 
-void lower_with_axes(NodeImport& node) { node.out(node.apply(node.op(), {node.in(0), node.list("axes", 1, 13)})); }
+void lower_with_axes(NodeImport& node) {
+  node.out(node.apply(node.op(), {node.in(0), node.list("axes", 1, 13)}));
+}
 
-void lower_with_axis(NodeImport& node) { node.out(node.apply(node.op(), node.inputs(), {node.integer("axis", 0)})); }
+void lower_with_axis(NodeImport& node) {
+  node.out(node.apply(node.op(), node.inputs(), {node.integer("axis", 0)}));
+}
 
-void lower_gather_nd(NodeImport& node) { node.out(node.apply(kGatherNd, node.inputs(), {node.integer("batch_dims", 0)})); }
+void lower_gather_nd(NodeImport& node) {
+  node.out(node.apply(kGatherNd, node.inputs(), {node.integer("batch_dims", 0)}));
+}
 
 void lower_slice(NodeImport& node) {
   constexpr bool kClampsLikeOnnx = true;
-  node.out(node.apply(kSlice, {node.in(0), node.list("starts", 1, 10), node.list("ends", 2, 10), node.list("axes", 3, 10), node.optional_in(4)},
+  node.out(node.apply(kSlice,
+                      {node.in(0), node.list("starts", 1, 10), node.list("ends", 2, 10),
+                       node.list("axes", 3, 10), node.optional_in(4)},
                       {kClampsLikeOnnx}));
 }
 
 void lower_split(NodeImport& node) {
   const std::int64_t axis = node.integer("axis", 0);
   const std::int64_t count = node.output_count();
-  if (count == 0 || node.integer("num_outputs", count) != count) fail(ErrorCode::invalid_model, "num_outputs does not match the outputs");
+  if (count == 0 || node.integer("num_outputs", count) != count)
+    fail(ErrorCode::invalid_model, "num_outputs does not match the outputs");
   Value* lengths = node.list("split", 1, 13);
-  Value* even_length = node.apply(kTruncDiv, {node.apply(kAdd, {node.size(node.in(0), axis), node.integers({count - 1})}), node.integers({count})});
+  Value* even_length = node.apply(
+      kTruncDiv, {node.apply(kAdd, {node.size(node.in(0), axis), node.integers({count - 1})}),
+                  node.integers({count})});
   Value* start = node.integers({0});
   for (int part = 0; part < count; ++part) {
-    Value* length = lengths != nullptr ? node.apply(kTake, {lengths, node.integers({part})}) : even_length;
+    Value* length =
+        lengths != nullptr ? node.apply(kTake, {lengths, node.integers({part})}) : even_length;
     Value* end = node.apply(kAdd, {start, length});
     node.out(node.apply(kSlice, {node.in(0), start, end, node.integers({axis})}), part);
     start = end;
@@ -98,7 +123,8 @@ void lower_split(NodeImport& node) {
 
 void lower_trilu(NodeImport& node) {
   const auto positions = [&](int axis) {
-    return node.apply(kRange, {node.integers({0}), node.size(node.in(0), axis), node.integers({1})});
+    return node.apply(kRange,
+                      {node.integers({0}), node.size(node.in(0), axis), node.integers({1})});
   };
   Value* diagonal = node.apply(kUnsqueeze, {positions(-2), node.integers({1})});
   if (node.optional_in(1) != nullptr) diagonal = node.apply(kAdd, {diagonal, node.in(1)});
@@ -133,7 +159,9 @@ constexpr Lowering kTable[] = {
 }  // namespace
 
 Value* flatten(NodeImport& node, Value* x, std::int64_t axis) {
-  const auto count = [&](std::int64_t begin, std::int64_t end) { return node.apply(kProd, {node.sizes(x, begin, end)}, {true}); };
+  const auto count = [&](std::int64_t begin, std::int64_t end) {
+    return node.apply(kProd, {node.sizes(x, begin, end)}, {true});
+  };
   return node.apply(kReshape, {x, node.apply(kConcat, {count(0, axis), count(axis, kMaxRank)})});
 }
 

@@ -7,7 +7,8 @@
 
 namespace fourlane::onnx {
 
-NodeImport::NodeImport(GraphImporter& importer, const Message& proto, const Op* op, std::string label)
+NodeImport::NodeImport(GraphImporter& importer, const Message& proto, const Op* op,
+                       std::string label)
     : Builder(importer.program(), importer.target(), std::move(label)),
       importer_(importer),
       op_(op),
@@ -65,16 +66,19 @@ Value* NodeImport::list(std::string_view name, int input, int moved_in) {
   return found != nullptr ? integers(found->integers(AttributeProto::integers)) : nullptr;
 }
 
-std::unique_ptr<graph::Graph> NodeImport::body(std::string_view name, const std::vector<graph::Type>& input_types) {
+std::unique_ptr<graph::Graph> NodeImport::body(std::string_view name,
+                                               const std::vector<graph::Type>& input_types) {
   const Message& proto = required_attribute(name).message(AttributeProto::graph);
   auto body = std::make_unique<graph::Graph>();
   GraphImporter importer(program(), *body, proto, opset(), &importer_);
   const std::vector<const Message*> inputs = proto.messages(GraphProto::input);
   if (inputs.size() != input_types.size()) {
-    fail(ErrorCode::invalid_model, "{} takes {} inputs but is given {}", {name, inputs.size(), input_types.size()});
+    fail(ErrorCode::invalid_model, "{} takes {} inputs but is given {}",
+         {name, inputs.size(), input_types.size()});
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    importer.define(inputs[i]->text(ValueInfoProto::name), Builder(program(), *body).input(input_types[i]));
+    importer.define(inputs[i]->text(ValueInfoProto::name),
+                    Builder(program(), *body).input(input_types[i]));
   }
   while (importer.import_next()) {
   }
@@ -92,18 +96,24 @@ Value* NodeImport::cast(Value* value, DType dtype) {
 
 Value* NodeImport::sizes(Value* value, std::int64_t begin, std::int64_t end) {
   Value* all = apply(ops::kShape, {value});
-  return begin == 0 && end >= kMaxRank ? all : apply(ops::kSlice, {all, integers({begin}), integers({end})});
+  return begin == 0 && end >= kMaxRank
+             ? all
+             : apply(ops::kSlice, {all, integers({begin}), integers({end})});
 }
 
-Value* NodeImport::size(Value* value, std::int64_t axis) { return apply(ops::kTake, {sizes(value), integers({axis})}); }
+Value* NodeImport::size(Value* value, std::int64_t axis) {
+  return apply(ops::kTake, {sizes(value), integers({axis})});
+}
 
 void NodeImport::finish() const {
   if (!unread_attributes_.empty()) {
-    fail(ErrorCode::unsupported, "attribute \"{}\" is not supported", {unread_attributes_[0]->text(AttributeProto::name)});
+    fail(ErrorCode::unsupported, "attribute \"{}\" is not supported",
+         {unread_attributes_[0]->text(AttributeProto::name)});
   }
   for (int index = 0; index < output_count(); ++index) {
     if (!wants_output(index)) continue;
-    if (outputs_[index] == nullptr) fail(ErrorCode::unsupported, "output {} is not supported", {index});
+    if (outputs_[index] == nullptr)
+      fail(ErrorCode::unsupported, "output {} is not supported", {index});
     importer_.define(output_names_[index], outputs_[index]);
   }
 }

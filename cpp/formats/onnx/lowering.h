@@ -29,10 +29,14 @@ class NodeImport : public graph::Builder {
   const std::vector<Value*>& inputs() const { return inputs_; }
   /// Fails if the input is left out.
   Value* in(int index) const;
-  Value* optional_in(int index) const { return index < std::ssize(inputs_) ? inputs_[index] : nullptr; }
+  Value* optional_in(int index) const {
+    return index < std::ssize(inputs_) ? inputs_[index] : nullptr;
+  }
 
   int output_count() const { return static_cast<int>(output_names_.size()); }
-  bool wants_output(int index) const { return index < output_count() && !output_names_[index].empty(); }
+  bool wants_output(int index) const {
+    return index < output_count() && !output_names_[index].empty();
+  }
   void out(Value* value, int index = 0);
 
   /// Null if the node does not have it.
@@ -45,7 +49,8 @@ class NodeImport : public graph::Builder {
   /// Null if it is left out.
   Value* list(std::string_view name, int input, int moved_in);
   /// Imports the graph in an attribute, with inputs of the given types.
-  std::unique_ptr<graph::Graph> body(std::string_view name, const std::vector<graph::Type>& input_types);
+  std::unique_ptr<graph::Graph> body(std::string_view name,
+                                     const std::vector<graph::Type>& input_types);
 
   // Short forms of common ops.
 

@@ -21,7 +21,9 @@ std::int64_t Message::integer(int number) const {
   return field != nullptr ? static_cast<std::int64_t>(field->bits) : 0;
 }
 
-float Message::real(int number) const { return std::bit_cast<float>(static_cast<std::uint32_t>(integer(number))); }
+float Message::real(int number) const {
+  return std::bit_cast<float>(static_cast<std::uint32_t>(integer(number)));
+}
 
 std::string_view Message::text(int number) const {
   const Field* field = find(number);
@@ -46,7 +48,8 @@ std::vector<std::int64_t> Message::integers(int number) const {
     if (!field.has_length) values.push_back(static_cast<std::int64_t>(field.bits));
     Varint varint;
     for (const char byte : field.text) {
-      if (varint.push(static_cast<std::uint8_t>(byte))) values.push_back(static_cast<std::int64_t>(varint.take()));
+      if (varint.push(static_cast<std::uint8_t>(byte)))
+        values.push_back(static_cast<std::int64_t>(varint.take()));
     }
     if (!varint.is_empty()) fail(ErrorCode::invalid_model, "a list of integers ends in mid-number");
   }

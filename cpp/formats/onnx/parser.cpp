@@ -12,7 +12,9 @@ constexpr std::size_t kMaxNesting = 100;
 /// Names the files that people get by mistake where they expected a model.
 void refuse_other_formats(std::string_view head) {
   if (head.empty()) fail(ErrorCode::invalid_model, "the model file is empty");
-  const auto refuse = [](const char* what) { fail(ErrorCode::invalid_model, "this is {}, not an ONNX model", {what}); };
+  const auto refuse = [](const char* what) {
+    fail(ErrorCode::invalid_model, "this is {}, not an ONNX model", {what});
+  };
   if (head.starts_with("version https://git-lfs")) refuse("a Git LFS pointer");
   if (head.starts_with("GGUF")) refuse("a GGUF file");
   if (head.starts_with("PK\x03\x04")) refuse("a ZIP archive");
@@ -53,7 +55,8 @@ void Parser::check_head() {
 void Parser::parse(std::span<const std::byte> chunk) {
   while (!chunk.empty()) {
     if (state_ == State::payload) {
-      const auto count = static_cast<std::size_t>(std::min<std::uint64_t>(chunk.size(), field_size_ - field_done_));
+      const auto count = static_cast<std::size_t>(
+          std::min<std::uint64_t>(chunk.size(), field_size_ - field_done_));
       read_payload(chunk.first(count));
       chunk = chunk.subspan(count);
     } else {
@@ -103,14 +106,16 @@ void Parser::begin_payload(std::uint64_t length) {
   field_size_ = length;
   content_ = content_of(levels_.back().type, field_->number);
   if (content_ > Content::blob) {
-    if (levels_.size() == kMaxNesting) fail(ErrorCode::unsupported, "the model's graphs are nested too deeply");
+    if (levels_.size() == kMaxNesting)
+      fail(ErrorCode::unsupported, "the model's graphs are nested too deeply");
     field_->message = std::make_unique<Message>();
     levels_.push_back({field_->message.get(), content_, position_ + length});
     end_field();
     return;
   }
   if (content_ != Content::ignored && length > kMaxTensorBytes) {
-    fail(ErrorCode::out_of_memory, "a field of {} bytes is over the limit of {}", {length, kMaxTensorBytes});
+    fail(ErrorCode::out_of_memory, "a field of {} bytes is over the limit of {}",
+         {length, kMaxTensorBytes});
   }
   if (content_ == Content::blob) field_->blob = Storage(static_cast<Index>(length));
   state_ = State::payload;
@@ -118,8 +123,10 @@ void Parser::begin_payload(std::uint64_t length) {
 }
 
 void Parser::read_payload(std::span<const std::byte> bytes) {
-  if (content_ == Content::blob) std::memcpy(field_->blob.data() + field_done_, bytes.data(), bytes.size());
-  if (content_ == Content::text) field_->text.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  if (content_ == Content::blob)
+    std::memcpy(field_->blob.data() + field_done_, bytes.data(), bytes.size());
+  if (content_ == Content::text)
+    field_->text.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   position_ += bytes.size();
   field_done_ += bytes.size();
   if (field_done_ == field_size_) end_field();
@@ -131,11 +138,13 @@ void Parser::end_field() {
 }
 
 void Parser::fail_corrupt(const char* what) const {
-  fail(ErrorCode::invalid_model, "this is not an ONNX model, or it is corrupt: {} at byte {}", {what, position_ - 1});
+  fail(ErrorCode::invalid_model, "this is not an ONNX model, or it is corrupt: {} at byte {}",
+       {what, position_ - 1});
 }
 
 void Parser::fail_cut_off(std::uint64_t size) const {
-  fail(ErrorCode::invalid_model, "the model file is cut off, or is not ONNX: it ends in mid-field after {} bytes", {size});
+  fail(ErrorCode::invalid_model,
+       "the model file is cut off, or is not ONNX: it ends in mid-field after {} bytes", {size});
 }
 
 }  // namespace fourlane::onnx

@@ -13,18 +13,41 @@ struct OpsetProto {
   enum : std::uint8_t { domain = 1, version = 2 };
 };
 struct GraphProto {
-  enum : std::uint8_t { node = 1, initializer = 5, input = 11, output = 12, sparse_initializer = 15 };
+  enum : std::uint8_t {
+    node = 1,
+    initializer = 5,
+    input = 11,
+    output = 12,
+    sparse_initializer = 15
+  };
 };
 struct NodeProto {
   enum : std::uint8_t { input = 1, output = 2, name = 3, op_type = 4, attribute = 5, domain = 7 };
 };
 struct AttributeProto {
-  enum : std::uint8_t { name = 1, real = 2, integer = 3, text = 4, tensor = 5, graph = 6, reals = 7, integers = 8 };
+  enum : std::uint8_t {
+    name = 1,
+    real = 2,
+    integer = 3,
+    text = 4,
+    tensor = 5,
+    graph = 6,
+    reals = 7,
+    integers = 8
+  };
 };
 struct TensorProto {
   enum : std::uint8_t {
-    dims = 1, data_type = 2, float_data = 4, int32_data = 5, int64_data = 7, name = 8, raw_data = 9,
-    double_data = 10, uint64_data = 11, data_location = 14,
+    dims = 1,
+    data_type = 2,
+    float_data = 4,
+    int32_data = 5,
+    int64_data = 7,
+    name = 8,
+    raw_data = 9,
+    double_data = 10,
+    uint64_data = 11,
+    data_location = 14,
   };
 };
 struct ValueInfoProto {
@@ -45,7 +68,20 @@ struct DimProto {
 
 /// What a field with a length holds: a message of some type, or one of the first three.
 enum class Content : std::uint8_t {
-  ignored, text, blob, model, opset, graph, node, attribute, tensor, value_info, type, tensor_type, shape, dim,
+  ignored,
+  text,
+  blob,
+  model,
+  opset,
+  graph,
+  node,
+  attribute,
+  tensor,
+  value_info,
+  type,
+  tensor_type,
+  shape,
+  dim,
 };
 
 Content content_of(Content message, int field);

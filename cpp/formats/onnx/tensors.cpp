@@ -14,7 +14,9 @@ Storage read_elements(const Message& proto, DType dtype) {
   int field = dtype == DType::int64 ? TensorProto::int64_data : TensorProto::int32_data;
   if (dtype == DType::uint32 || dtype == DType::uint64) field = TensorProto::uint64_data;
   // 16-bit floats are stored as the integers of their bits.
-  return Tensor::integers(proto.integers(field)).as(is_floating(dtype) ? DType::uint16 : dtype).storage();
+  return Tensor::integers(proto.integers(field))
+      .as(is_floating(dtype) ? DType::uint16 : dtype)
+      .storage();
 }
 
 }  // namespace
@@ -39,10 +41,12 @@ DType read_dtype(std::int64_t code) {
     case 15: fail(ErrorCode::unsupported, "complex tensors are not supported");
     default: break;
   }
-  static constexpr std::array kNarrowTypes{"float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "uint4",
-                                           "int4", "float4e2m1", "float8e8m0", "uint2", "int2"};
+  static constexpr std::array kNarrowTypes{
+      "float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "uint4",
+      "int4",         "float4e2m1",     "float8e8m0", "uint2",          "int2"};
   if (code >= 17 && code < 17 + std::ssize(kNarrowTypes)) {
-    fail(ErrorCode::unsupported, "{} tensors are not supported", {kNarrowTypes[static_cast<std::size_t>(code - 17)]});
+    fail(ErrorCode::unsupported, "{} tensors are not supported",
+         {kNarrowTypes[static_cast<std::size_t>(code - 17)]});
   }
   fail(ErrorCode::unsupported, "element type {} is not supported", {code});
 }
@@ -50,15 +54,18 @@ DType read_dtype(std::int64_t code) {
 Tensor read_tensor(const Message& proto) {
   const std::string_view name = proto.text(TensorProto::name);
   if (proto.integer(TensorProto::data_location) != 0) {
-    fail(ErrorCode::unsupported, "tensor \"{}\" is stored in an external file, which is not supported", {name});
+    fail(ErrorCode::unsupported,
+         "tensor \"{}\" is stored in an external file, which is not supported", {name});
   }
   const DType dtype = read_dtype(proto.integer(TensorProto::data_type));
   Dims shape;
-  for (const std::int64_t size : proto.integers(TensorProto::dims)) shape.push_back(checked_axis_size(size));
+  for (const std::int64_t size : proto.integers(TensorProto::dims))
+    shape.push_back(checked_axis_size(size));
   check_shape(shape, size_of(dtype));
   Storage elements = read_elements(proto, dtype);
   if (elements.size() != product(shape) * size_of(dtype)) {
-    fail(ErrorCode::invalid_model, "tensor \"{}\" is {} {} but has {} bytes", {name, dtype, shape, elements.size()});
+    fail(ErrorCode::invalid_model, "tensor \"{}\" is {} {} but has {} bytes",
+         {name, dtype, shape, elements.size()});
   }
   // Kernels rely on a bool being 0 or 1.
   const DType stored = dtype == DType::boolean ? DType::uint8 : dtype;
@@ -68,15 +75,18 @@ Tensor read_tensor(const Message& proto) {
 graph::Port read_port(const Message& proto) {
   const std::string_view name = proto.text(ValueInfoProto::name);
   if (!proto.message(ValueInfoProto::type).has(TypeProto::tensor_type)) {
-    fail(ErrorCode::unsupported, "\"{}\" is not a tensor; a model's inputs and outputs must be", {name});
+    fail(ErrorCode::unsupported, "\"{}\" is not a tensor; a model's inputs and outputs must be",
+         {name});
   }
   const Message& type = proto.message(ValueInfoProto::type).message(TypeProto::tensor_type);
-  graph::Port port{std::string(name), read_dtype(type.integer(TensorTypeProto::elem_type)), std::nullopt};
+  graph::Port port{std::string(name), read_dtype(type.integer(TensorTypeProto::elem_type)),
+                   std::nullopt};
   if (!type.has(TensorTypeProto::shape)) return port;
   std::vector<graph::Port::Axis>& axes = port.axes.emplace();
   for (const Message* dim : type.message(TensorTypeProto::shape).messages(ShapeProto::dim)) {
     const std::int64_t size = dim->has(DimProto::value) ? dim->integer(DimProto::value) : -1;
-    axes.push_back({size < 0 ? -1 : checked_axis_size(size), std::string(dim->text(DimProto::param))});
+    axes.push_back(
+        {size < 0 ? -1 : checked_axis_size(size), std::string(dim->text(DimProto::param))});
   }
   return port;
 }

@@ -43,7 +43,8 @@ bool match_masked(const Value* value, const Node& reader, Scores& scores) {
   if (where == nullptr) return match_scaled_product(value, reader, scores);
   const bool hides_on = scalar_of(where->inputs[1]).has_value();
   const std::optional fill = scalar_of(where->inputs[hides_on ? 1 : 2]);
-  if (!fill || !is_private_to(value, reader) || !match_scaled_product(where->inputs[hides_on ? 2 : 1], *where, scores)) {
+  if (!fill || !is_private_to(value, reader) ||
+      !match_scaled_product(where->inputs[hides_on ? 2 : 1], *where, scores)) {
     return false;
   }
   scores.mask = where->inputs[0];
@@ -56,11 +57,14 @@ bool match_biased(const Value* value, const Node& reader, Scores& scores, int de
   constexpr int kMaxBiases = 3;
   const Node* add = produced_by(value, ops::kAdd);
   if (add == nullptr) return match_masked(value, reader, scores);
-  return depth < kMaxBiases && is_private_to(value, reader) && either_order(add, [&](Value* rest, Value* bias) {
-           if (!match_biased(rest, *add, scores, depth + 1)) return false;
-           scores.biases.push_back(bias);
-           return true;
-         });
+  return depth < kMaxBiases && is_private_to(value, reader) &&
+         either_order(
+             add,
+             [&](Value* rest, Value* bias) {
+               if (!match_biased(rest, *add, scores, depth + 1)) return false;
+               scores.biases.push_back(bias);
+               return true;
+             });
 }
 
 /// The softmax that gives `weights`, perhaps through where(isNaN(w), 0, w).
@@ -75,7 +79,8 @@ const Node* match_softmax(const Value* weights, const Node& reader, AttentionSet
     settings.zero_undefined_rows = true;
   }
   const Node* softmax = produced_by(weights, ops::kSoftmax);
-  const bool fits = softmax != nullptr && softmax->graph == reader.graph && is_last_axis(softmax->attributes.integer(0), weights);
+  const bool fits = softmax != nullptr && softmax->graph == reader.graph &&
+                    is_last_axis(softmax->attributes.integer(0), weights);
   return fits ? softmax : nullptr;
 }
 
@@ -93,9 +98,12 @@ void fuse_attention(Program& program, Node& node) {
 
   Builder builder(program, node);
   Value* bias = nullptr;
-  for (Value* term : scores.biases) bias = bias != nullptr ? builder.apply(ops::kAdd, {bias, term}) : term;
-  Value* key = builder.apply(ops::kTranspose, {scores.transposed_key}, {swapped_order(scores.transposed_key->rank(), -1, -2)});
-  commit(node, builder.apply(ops::kAttention, {scores.query, key, value, bias, scores.mask}, scores.settings.to_attributes()));
+  for (Value* term : scores.biases)
+    bias = bias != nullptr ? builder.apply(ops::kAdd, {bias, term}) : term;
+  Value* key = builder.apply(ops::kTranspose, {scores.transposed_key},
+                             {swapped_order(scores.transposed_key->rank(), -1, -2)});
+  commit(node, builder.apply(ops::kAttention, {scores.query, key, value, bias, scores.mask},
+                             scores.settings.to_attributes()));
 }
 
 }  // namespace fourlane::graph

@@ -15,8 +15,9 @@ bool contains(const std::vector<T*>& list, const T* item) {
 bool is_link(const Node* node) {
   if (node == nullptr || node->op == nullptr || node->op->elementwise == nullptr) return false;
   const DType dtype = node->output()->type.dtype;
-  return is_floating(dtype) &&
-         std::ranges::all_of(node->inputs, [&](const Value* input) { return input->type.dtype == dtype; });
+  return is_floating(dtype) && std::ranges::all_of(node->inputs, [&](const Value* input) {
+           return input->type.dtype == dtype;
+         });
 }
 
 /// A chain computes every step at the size of its result, which would repeat a broadcast one.
@@ -42,8 +43,10 @@ std::vector<Value*> inputs_of(const std::vector<Node*>& chain) {
 bool grow(std::vector<Node*>& chain) {
   const Node& last = *chain.back();
   for (const Value* input : inputs_of(chain)) {
-    if (!is_link(input->producer) || input->producer->graph != last.graph || is_smaller(*input, *last.output()) ||
-        !std::ranges::all_of(input->readers, [&](const Node* reader) { return contains(chain, reader); })) {
+    if (!is_link(input->producer) || input->producer->graph != last.graph ||
+        is_smaller(*input, *last.output()) ||
+        !std::ranges::all_of(input->readers,
+                             [&](const Node* reader) { return contains(chain, reader); })) {
       continue;
     }
     chain.insert(chain.begin(), input->producer);

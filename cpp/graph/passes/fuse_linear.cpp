@@ -21,14 +21,17 @@ struct Product {
       return std::nullopt;
     }
     const Node& node = *value->producer;
-    if ((node.op != &ops::kMatmul && node.op != &ops::kLinear) || node.input(3) != nullptr) return std::nullopt;
+    if ((node.op != &ops::kMatmul && node.op != &ops::kLinear) || node.input(3) != nullptr)
+      return std::nullopt;
     return Product{node.inputs[0], node.inputs[1], node.input(2), node.attributes, nullptr};
   }
 
   bool has_activation() const { return !activation.field(0).empty(); }
 
   bool replace(Program& program, Node& node) const {
-    return commit(node, Builder(program, node).apply(ops::kLinear, {left, right, bias, residual}, activation));
+    return commit(
+        node,
+        Builder(program, node).apply(ops::kLinear, {left, right, bias, residual}, activation));
   }
 };
 
@@ -36,7 +39,8 @@ bool absorb_addend(Program& program, Node& node, const Value* result, Value* add
   std::optional product = Product::read_by(result, node);
   if (!product || !addend->type.shape || addend->rank() == 0) return false;
   const Shape& shape = *addend->type.shape;
-  if (fourlane::product(shape, 0, shape.size() - 1) == 1 && product->bias == nullptr && !product->has_activation()) {
+  if (fourlane::product(shape, 0, shape.size() - 1) == 1 && product->bias == nullptr &&
+      !product->has_activation()) {
     product->bias = addend;
   } else if (addend->rank() == result->rank()) {
     product->residual = addend;
@@ -58,20 +62,22 @@ void absorb_activation(Program& program, Node& node) {
 void hoist_reshape(Program& program, Node& node) {
   std::optional product = Product::read_by(node.inputs[0], node);
   const std::optional<Shape>& shape = node.output()->type.shape;
-  if (!product || !product->right->constant || product->right->rank() != 2 || product->left->rank() != 2 ||
-      (product->bias != nullptr && product->bias->rank() != 1) || !shape || shape->size() < 3) {
+  if (!product || !product->right->constant || product->right->rank() != 2 ||
+      product->left->rank() != 2 || (product->bias != nullptr && product->bias->rank() != 1) ||
+      !shape || shape->size() < 3) {
     return;
   }
   const Dims weight = product->right->constant.shape();
   const std::optional<Shape>& left = product->left->type.shape;
   // A size of 0 in the target may copy a size of the operand, and its last is about to change.
   const std::optional<Shape>& target = node.inputs[1]->elements;
-  if (shape->back() != weight[1] || !left || left->back() != weight[0] || weight[0] == 0 || !target ||
-      (*target)[1] == 0 || (*target)[1].is_unknown()) {
+  if (shape->back() != weight[1] || !left || left->back() != weight[0] || weight[0] == 0 ||
+      !target || (*target)[1] == 0 || (*target)[1].is_unknown()) {
     return;
   }
   Builder builder(program, node);
-  Value* rows = builder.apply(ops::kSlice, {node.inputs[1], builder.integers({0}), builder.integers({-1})});
+  Value* rows =
+      builder.apply(ops::kSlice, {node.inputs[1], builder.integers({0}), builder.integers({-1})});
   Value* new_target = builder.apply(ops::kConcat, {rows, builder.integers({weight[0]})});
   product->left = builder.apply(ops::kReshape, {product->left, new_target}, node.attributes);
   product->replace(program, node);

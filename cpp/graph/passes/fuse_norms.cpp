@@ -14,7 +14,10 @@ Value* averaged(const Value* value) {
   const Node* mean = produced_by(value, ops::kMean);
   if (mean == nullptr || !mean->attributes.flag(0)) return nullptr;
   const std::optional axis = scalar_of(mean->input(1));
-  return axis && is_last_axis(static_cast<std::int64_t>(std::clamp(*axis, -9.0, 9.0)), mean->inputs[0]) ? mean->inputs[0] : nullptr;
+  return axis && is_last_axis(static_cast<std::int64_t>(std::clamp(*axis, -9.0, 9.0)),
+                              mean->inputs[0])
+             ? mean->inputs[0]
+             : nullptr;
 }
 
 /// x, if `value` is x - mean(x).
@@ -38,15 +41,20 @@ Value* inverted(const Value* value) {
 
 /// Matches `numerator / denominator` against y / sqrt(mean(y^2) + epsilon).
 bool fuse_quotient(Program& program, Node& node, Value* numerator, const Value* denominator) {
-  return either_order(produced_by(operand_of(denominator, ops::kSqrt), ops::kAdd), [&](Value* variance, Value* constant) {
-    const std::optional epsilon = scalar_of(constant);
-    const Value* y = squared(averaged(variance));
-    Value* x = centered(numerator);
-    // Some exporters subtract the mean twice.
-    if (!epsilon || y == nullptr || (y != numerator && (x == nullptr || centered(y) != x))) return false;
-    const Op& norm = x != nullptr ? ops::kLayerNorm : ops::kRmsNorm;
-    return commit(node, Builder(program, node).apply(norm, {x != nullptr ? x : numerator}, {-1, *epsilon}));
-  });
+  return either_order(
+      produced_by(operand_of(denominator, ops::kSqrt), ops::kAdd),
+      [&](Value* variance, Value* constant) {
+        const std::optional epsilon = scalar_of(constant);
+        const Value* y = squared(averaged(variance));
+        Value* x = centered(numerator);
+        // Some exporters subtract the mean twice.
+        if (!epsilon || y == nullptr || (y != numerator && (x == nullptr || centered(y) != x)))
+          return false;
+        const Op& norm = x != nullptr ? ops::kLayerNorm : ops::kRmsNorm;
+        return commit(
+            node,
+            Builder(program, node).apply(norm, {x != nullptr ? x : numerator}, {-1, *epsilon}));
+      });
 }
 
 /// Absorbs a multiplication by a weight, or the addition of a bias, into the norm before it.
@@ -70,7 +78,8 @@ void fuse_norms(Program& program, Node& node) {
   if (node.op == &ops::kDiv) fuse_quotient(program, node, node.inputs[0], node.inputs[1]);
   if (node.op != &ops::kMul && node.op != &ops::kAdd) return;
   either_order(&node, [&](Value* a, Value* b) {
-    return (node.op == &ops::kMul && fuse_quotient(program, node, a, inverted(b))) || absorb_affine(program, node, a, b);
+    return (node.op == &ops::kMul && fuse_quotient(program, node, a, inverted(b))) ||
+           absorb_affine(program, node, a, b);
   });
 }
 

@@ -8,7 +8,9 @@
 namespace fourlane::graph {
 
 Node* produced_by(const Value* value, const Op& op) {
-  return value != nullptr && value->producer != nullptr && value->producer->op == &op ? value->producer : nullptr;
+  return value != nullptr && value->producer != nullptr && value->producer->op == &op
+             ? value->producer
+             : nullptr;
 }
 
 Value* operand_of(const Value* value, const Op& op, int index) {
@@ -58,7 +60,8 @@ bool is_last_axis(std::int64_t axis, const Value* value) {
 
 bool commit(Node& node, Value* fused) {
   Value* original = node.output();
-  const bool fits = fused->type.dtype == original->type.dtype && fused->rank() >= 0 && fused->rank() == original->rank();
+  const bool fits = fused->type.dtype == original->type.dtype && fused->rank() >= 0 &&
+                    fused->rank() == original->rank();
   if (fits) {
     replace(original, fused);
   } else {

@@ -22,6 +22,9 @@ void fuse_attention(Program& program, Node& node);
 /// The bias, activation and residual that follow a product.
 void fuse_linear(Program& program, Node& node);
 
+/// Nodes that compute the same thing from the same values.
+void merge_duplicates(Program& program, Node& node);
+
 /// Elementwise ops whose intermediate results nothing else reads.
 void fuse_chains(Program& program, Node& node);
 

@@ -14,21 +14,24 @@ bool is_worth_folding(const Node& node) {
   constexpr double kAlwaysFoldedBytes = 1 << 20;
   constexpr double kMaxGrowth = 4;
   const Type& type = node.output()->type;
-  if (!type.shape || !product(*type.shape).is_number() || is_packable_dequantization(node)) return false;
+  if (!type.shape || !product(*type.shape).is_number() || is_packable_dequantization(node))
+    return false;
   double input_bytes = 0;
   for (const Value* input : node.inputs) {
     if (input == nullptr) continue;
     if (!input->constant) return false;
     input_bytes += static_cast<double>(input->constant.storage().size());
   }
-  const double bytes = static_cast<double>(product(*type.shape).value()) * static_cast<double>(size_of(type.dtype));
+  const double bytes =
+      static_cast<double>(product(*type.shape).value()) * static_cast<double>(size_of(type.dtype));
   return bytes <= std::max(kAlwaysFoldedBytes, kMaxGrowth * input_bytes);
 }
 
 Value* fold_constants(Builder& builder, const Node& node) {
   if (!is_worth_folding(node)) return nullptr;
   std::vector<const Tensor*> inputs;
-  for (const Value* input : node.inputs) inputs.push_back(input != nullptr ? &input->constant : nullptr);
+  for (const Value* input : node.inputs)
+    inputs.push_back(input != nullptr ? &input->constant : nullptr);
   try {
     return builder.constant(apply(*node.op, inputs, node.attributes));
   } catch (const Error&) {
@@ -40,9 +43,12 @@ Value* fold_constants(Builder& builder, const Node& node) {
 /// inputs. That also frees the values in between from their readers, so that they can be fused.
 Value* fold_shape_arithmetic(Builder& builder, const Node& node) {
   const Value& output = *node.output();
-  if (!output.elements || !output.type.shape || std::ranges::any_of(*output.elements, &Dim::is_unknown)) return nullptr;
+  if (!output.elements || !output.type.shape ||
+      std::ranges::any_of(*output.elements, &Dim::is_unknown))
+    return nullptr;
   const Dims shape = to_dims(*output.type.shape);
-  if (is_static(*output.elements)) return builder.constant(to_tensor(*output.elements, shape).as(output.type.dtype));
+  if (is_static(*output.elements))
+    return builder.constant(to_tensor(*output.elements, shape).as(output.type.dtype));
 
   Node sizes;
   sizes.kind = NodeKind::sizes;
@@ -68,10 +74,21 @@ Value* skip_identity(const Node& node) {
   if (node.op == &ops::kCast) return input->type.dtype == type.dtype ? input : nullptr;
   // Only with a fixed target is the op certain to succeed, so that dropping it hides no error.
   const bool keeps_order = node.op == &ops::kReshape || node.op == &ops::kExpand;
-  if (keeps_order && type.shape && type.shape == input->type.shape && is_static(*type.shape) && node.inputs[1]->constant) {
+  if (keeps_order && type.shape && type.shape == input->type.shape && is_static(*type.shape) &&
+      node.inputs[1]->constant) {
     return input;
   }
   return nullptr;
+}
+
+Value* merge_transposes(Builder& builder, const Node& node) {
+  const Node* inner = produced_by(node.inputs[0], ops::kTranspose);
+  if (node.op != &ops::kTranspose || inner == nullptr || !node.output()->type.shape) return nullptr;
+  const Dims first = ops::transpose_order(inner->attributes, node.output()->rank());
+  Dims order = ops::transpose_order(node.attributes, first.size());
+  for (Index& axis : order) axis = first[static_cast<int>(axis)];
+  return std::ranges::is_sorted(order) ? inner->inputs[0]
+                                       : builder.apply(ops::kTranspose, inner->inputs, {order});
 }
 
 void inline_decided_branch(Node& node) {
@@ -96,6 +113,7 @@ void simplify(Program& program, Node& node) {
   Value* simpler = fold_shape_arithmetic(builder, node);
   if (simpler == nullptr) simpler = fold_constants(builder, node);
   if (simpler == nullptr) simpler = skip_identity(node);
+  if (simpler == nullptr) simpler = merge_transposes(builder, node);
   if (simpler != nullptr) replace(node.output(), simpler);
 }
 

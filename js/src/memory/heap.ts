@@ -96,7 +96,7 @@ function moveAllOut(): void {
 
 /** Moves cells out, oldest first, while `shouldContinue` holds. Call it only between native calls. */
 function evictWhile(host: Engine, shouldContinue: (cell: Cell) => boolean): void {
-  for (let cell = oldest; cell !== null && shouldContinue(cell); ) {
+  for (let cell = oldest; cell !== null && shouldContinue(cell);) {
     const next: Cell | null = cell.newer;
     if (!host.native.isHeldByEngine(cell.handle)) moveOut(host, cell);
     cell = next;

@@ -2,10 +2,19 @@ import { classOf, FourlaneError } from '../errors.js';
 import { Tensor, tracking } from '../tensor/tensor.js';
 
 /** Calls `visit` on each tensor within arrays, maps, sets and objects, at any depth. */
-function forEachTensor(value: unknown, visit: (tensor: Tensor) => void, seen = new Set<unknown>()): void {
+function forEachTensor(
+  value: unknown,
+  visit: (tensor: Tensor) => void,
+  seen = new Set<unknown>(),
+): void {
   if (value instanceof Tensor) {
     visit(value);
-  } else if (typeof value === 'object' && value !== null && !ArrayBuffer.isView(value) && !seen.has(value)) {
+  } else if (
+    typeof value === 'object' &&
+    value !== null &&
+    !ArrayBuffer.isView(value) &&
+    !seen.has(value)
+  ) {
     seen.add(value);
     const isCollection = ['Map', 'Set'].includes(classOf(value));
     const items = isCollection ? (value as Set<unknown>).values() : Object.values(value);
@@ -21,7 +30,10 @@ export function dispose(...values: unknown[]): void {
 }
 
 function refuseAsync(): never {
-  throw new FourlaneError('invalid_argument', 'scope: the function must not be async, since the scope ends when it returns');
+  throw new FourlaneError(
+    'invalid_argument',
+    'scope: the function must not be async, since the scope ends when it returns',
+  );
 }
 
 /** Runs `body`, then disposes of every tensor that it made, except those in what it returns. */

@@ -35,7 +35,10 @@ export class Cancellation {
 }
 
 /** Runs `body` with a cancellation that follows `signal`. */
-export async function withSignal<T>(signal: AbortSignal | undefined, body: (cancellation: Cancellation) => Promise<T>): Promise<T> {
+export async function withSignal<T>(
+  signal: AbortSignal | undefined,
+  body: (cancellation: Cancellation) => Promise<T>,
+): Promise<T> {
   if (signal?.aborted) throw signal.reason;
   const cancellation = new Cancellation();
   const abort = (): void => {

@@ -35,13 +35,18 @@ export function loadModel(source: ModelSource, options: LoadOptions = {}): Promi
     if (!worker) await init();
     const { chunks, size, expectedSize = size } = await openSource(source, signal);
     const settings = { fileSize: size, outputs };
-    const session = worker ? new WorkerSession(settings) : new LocalSession(requireEngine(), settings);
+    const session = worker
+      ? new WorkerSession(settings)
+      : new LocalSession(requireEngine(), settings);
     try {
       let loaded = 0;
       for await (const chunk of chunks) {
         await session.push(chunk, cancellation);
         loaded += chunk.length;
-        onProgress?.({ loaded, total: expectedSize !== undefined && loaded <= expectedSize ? expectedSize : undefined });
+        onProgress?.({
+          loaded,
+          total: expectedSize !== undefined && loaded <= expectedSize ? expectedSize : undefined,
+        });
       }
       return new Model(session, await session.finish(cancellation));
     } catch (error) {

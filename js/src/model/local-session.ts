@@ -15,7 +15,10 @@ const STAGING_BYTES = 1 << 18;
 let sliceStart = 0;
 
 /** Runs `step`, which is given the time that it may take, until it says that it is done. */
-async function inSlices(cancellation: Cancellation, step: (milliseconds: number) => boolean): Promise<void> {
+async function inSlices(
+  cancellation: Cancellation,
+  step: (milliseconds: number) => boolean,
+): Promise<void> {
   do {
     if (performance.now() - sliceStart >= SLICE_MS) {
       await platform().yieldTask();
@@ -60,7 +63,10 @@ export class LocalSession implements Session {
 
   async finish(cancellation: Cancellation): Promise<Description> {
     const { host } = this;
-    await inSlices(cancellation, (time) => host.check(host.native.stepLoad(this.liveHandle(), time)) === 1);
+    await inSlices(
+      cancellation,
+      (time) => host.check(host.native.stepLoad(this.liveHandle(), time)) === 1,
+    );
     const json = host.native.describeModel(this.liveHandle());
     if (json === '') throw host.lastError();
     const description = JSON.parse(json) as Description;
@@ -71,7 +77,9 @@ export class LocalSession implements Session {
   async run(inputs: Tensor[], cancellation: Cancellation): Promise<Tensor[]> {
     const { host } = this;
     const session = this.liveHandle();
-    const run = allocating(host, () => (writeArguments(host, 'run', inputs) ? host.native.startRun(session, inputs.length) : -1));
+    const run = allocating(host, () =>
+      writeArguments(host, 'run', inputs) ? host.native.startRun(session, inputs.length) : -1,
+    );
     const turn = this.queue.then(() =>
       inSlices(cancellation, (time) => {
         this.liveHandle();

@@ -36,9 +36,13 @@ export class Model {
   }
 
   /** Runs the model on tensors named as in `inputs`, which it only borrows. Calls that overlap take turns. */
-  run(inputs: Readonly<Record<string, Tensor>>, { signal }: RunOptions = {}): Promise<Record<string, Tensor>> {
+  run(
+    inputs: Readonly<Record<string, Tensor>>,
+    { signal }: RunOptions = {},
+  ): Promise<Record<string, Tensor>> {
     return withSignal(signal, async (cancellation) => {
-      if (this.session === null) throw new FourlaneError('disposed', 'run: the model was disposed of');
+      if (this.session === null)
+        throw new FourlaneError('disposed', 'run: the model was disposed of');
       this.running.add(cancellation);
       try {
         const outputs = await this.session.run(this.inPortOrder(inputs), cancellation);
@@ -51,7 +55,8 @@ export class Model {
 
   /** Frees the model. Runs that have not finished reject. A second call does nothing. */
   dispose(): void {
-    for (const run of this.running) run.cancel(new FourlaneError('disposed', 'run: the model was disposed of'));
+    for (const run of this.running)
+      run.cancel(new FourlaneError('disposed', 'run: the model was disposed of'));
     forgotten.unregister(this);
     this.session?.dispose();
     this.session = null;
@@ -60,11 +65,15 @@ export class Model {
   private inPortOrder(inputs: Readonly<Record<string, unknown>>): Tensor[] {
     const given = new Map(Object.entries(Object(inputs) as object));
     const invalid = (problem: string): FourlaneError =>
-      new FourlaneError('invalid_argument', `run: ${problem}; the model's inputs are: ${this.inputs.map(({ name }) => name).join(', ')}`);
+      new FourlaneError(
+        'invalid_argument',
+        `run: ${problem}; the model's inputs are: ${this.inputs.map(({ name }) => name).join(', ')}`,
+      );
     const tensors = this.inputs.map(({ name }) => {
       const input: unknown = given.get(name);
       if (input === undefined) throw invalid(`input "${name}" is missing`);
-      if (!(input instanceof Tensor)) throw invalid(`input "${name}" must be a tensor, not ${classOf(input)}`);
+      if (!(input instanceof Tensor))
+        throw invalid(`input "${name}" must be a tensor, not ${classOf(input)}`);
       given.delete(name);
       return input;
     });

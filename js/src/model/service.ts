@@ -32,7 +32,11 @@ export class ModelService {
     return this.serve(id, call, (session, cancellation) => session.finish(cancellation));
   }
 
-  async run(id: number, call: number, packedInputs: PackedTensor[]): Promise<Reply<PackedTensor[]>> {
+  async run(
+    id: number,
+    call: number,
+    packedInputs: PackedTensor[],
+  ): Promise<Reply<PackedTensor[]>> {
     const reply = await this.serve(id, call, async (session, cancellation) => {
       const inputs = unpack(packedInputs);
       const running = session.run(inputs, cancellation);
@@ -55,7 +59,11 @@ export class ModelService {
     return { value: undefined };
   }
 
-  private serve<T>(id: number, call: number, work: (session: LocalSession, cancellation: Cancellation) => Promise<T>): Promise<Reply<T>> {
+  private serve<T>(
+    id: number,
+    call: number,
+    work: (session: LocalSession, cancellation: Cancellation) => Promise<T>,
+  ): Promise<Reply<T>> {
     const cancellation = new Cancellation();
     this.calls.set(call, cancellation);
     return toReply(() => {

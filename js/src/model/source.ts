@@ -33,7 +33,8 @@ function fromResponse(response: Response): ByteStream {
 }
 
 async function open(source: ModelSource, signal: AbortSignal | undefined): Promise<ByteStream> {
-  if (ArrayBuffer.isView(source)) return fromBytes(new Uint8Array(source.buffer, source.byteOffset, source.byteLength));
+  if (ArrayBuffer.isView(source))
+    return fromBytes(new Uint8Array(source.buffer, source.byteOffset, source.byteLength));
   switch (classOf(source)) {
     case 'ArrayBuffer':
     case 'SharedArrayBuffer':
@@ -49,7 +50,10 @@ async function open(source: ModelSource, signal: AbortSignal | undefined): Promi
       return platform().openFile(location) ?? fromResponse(await fetch(location, { signal }));
     }
     default:
-      throw new FourlaneError('invalid_argument', `loadModel: expected a URL, path, bytes, Blob or Response, not ${classOf(source)}`);
+      throw new FourlaneError(
+        'invalid_argument',
+        `loadModel: expected a URL, path, bytes, Blob or Response, not ${classOf(source)}`,
+      );
   }
 }
 
@@ -57,14 +61,19 @@ async function open(source: ModelSource, signal: AbortSignal | undefined): Promi
 function nameOf(source: ModelSource): string {
   const kind = classOf(source);
   if (kind !== 'String' && kind !== 'URL' && kind !== 'Response') return `the ${kind}`;
-  const location = kind === 'Response' ? (source as Response).url : (source as string | URL).toString();
+  const location =
+    kind === 'Response' ? (source as Response).url : (source as string | URL).toString();
   if (location.startsWith('data:')) return 'the data: URL';
   return location.replace(/\/\/[^/]*@/, '//').replace(/\?.*/, '') || 'the Response';
 }
 
 /** Opens a source. A failure, now or in mid-stream, names the source and the cause. */
-export async function openSource(source: ModelSource, signal: AbortSignal | undefined): Promise<ByteStream> {
-  const explain = (cause: unknown): FourlaneError => (cause instanceof FourlaneError ? cause : loadFailure(nameOf(source), cause));
+export async function openSource(
+  source: ModelSource,
+  signal: AbortSignal | undefined,
+): Promise<ByteStream> {
+  const explain = (cause: unknown): FourlaneError =>
+    cause instanceof FourlaneError ? cause : loadFailure(nameOf(source), cause);
   async function* explained(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
     try {
       yield* chunks;

@@ -17,16 +17,25 @@ export type Reply<T> = { value: T } | { code: ErrorCode; message: string };
 
 /** Copies the tensors, so that sending them detaches nothing of the user's. */
 export function pack(tensors: Tensor[]): PackedTensor[] {
-  return tensors.map((tensor) => ({ dtype: tensor.dtype, shape: tensor.shape, buffer: tensor.data().buffer as ArrayBuffer }));
+  return tensors.map((tensor) => ({
+    dtype: tensor.dtype,
+    shape: tensor.shape,
+    buffer: tensor.data().buffer as ArrayBuffer,
+  }));
 }
 
 /** Marks `message` to be sent with the tensors' buffers moved rather than copied again. */
 export function moving<T>(message: T, tensors: PackedTensor[]): T {
-  return transfer(message, tensors.map(({ buffer }) => buffer));
+  return transfer(
+    message,
+    tensors.map(({ buffer }) => buffer),
+  );
 }
 
 export function unpack(tensors: PackedTensor[]): Tensor[] {
-  return tensors.map(({ dtype, shape, buffer }) => fromBytes(dtype, shape, new Uint8Array(buffer), true));
+  return tensors.map(({ dtype, shape, buffer }) =>
+    fromBytes(dtype, shape, new Uint8Array(buffer), true),
+  );
 }
 
 export async function toReply<T>(work: () => Promise<T>): Promise<Reply<T>> {

@@ -26,7 +26,9 @@ class Connection {
 
   constructor() {
     this.worker = platform().startModelWorker((cause) => {
-      this.end(new FourlaneError('worker_failed', `the worker failed: ${messageOf(cause)}`, { cause }));
+      this.end(
+        new FourlaneError('worker_failed', `the worker failed: ${messageOf(cause)}`, { cause }),
+      );
     });
     this.service = wrap(this.worker.endpoint);
     this.started = this.receive(this.service.start(chosenOptions())).then(setWorkerInfo);
@@ -58,7 +60,9 @@ export class WorkerSession implements Session {
   constructor(options: SessionOptions) {
     const { connection } = this;
     connection.sessionCount++;
-    this.opened = connection.started.then(() => connection.receive(connection.service.open(this.id, options)));
+    this.opened = connection.started.then(() =>
+      connection.receive(connection.service.open(this.id, options)),
+    );
     // The first push reports a failure, but the load may end before there is one.
     this.opened.catch(() => undefined);
   }
@@ -67,7 +71,9 @@ export class WorkerSession implements Session {
     await cancellation.race(this.opened);
     for (let start = 0; start < chunk.length; start += MESSAGE_BYTES) {
       const copy = new Uint8Array(chunk.subarray(start, start + MESSAGE_BYTES));
-      await this.call(cancellation, (service, call) => service.push(this.id, call, transfer(copy, [copy.buffer])));
+      await this.call(cancellation, (service, call) =>
+        service.push(this.id, call, transfer(copy, [copy.buffer])),
+      );
     }
   }
 
@@ -78,7 +84,11 @@ export class WorkerSession implements Session {
 
   async run(inputs: Tensor[], cancellation: Cancellation): Promise<Tensor[]> {
     const packed = pack(inputs);
-    return unpack(await this.call(cancellation, (service, call) => service.run(this.id, call, moving(packed, packed))));
+    return unpack(
+      await this.call(cancellation, (service, call) =>
+        service.run(this.id, call, moving(packed, packed)),
+      ),
+    );
   }
 
   dispose(): void {
@@ -86,13 +96,21 @@ export class WorkerSession implements Session {
     if (--connection.sessionCount === 0) {
       connection.end(new FourlaneError('disposed', 'the model was disposed of'));
     } else {
-      this.opened.then(() => connection.receive(connection.service.close(this.id))).catch(() => undefined);
+      this.opened
+        .then(() => connection.receive(connection.service.close(this.id)))
+        .catch(() => undefined);
     }
   }
 
-  private call<T>(cancellation: Cancellation, send: (service: Remote<ModelService>, call: number) => Promise<Reply<T>>): Promise<T> {
+  private call<T>(
+    cancellation: Cancellation,
+    send: (service: Remote<ModelService>, call: number) => Promise<Reply<T>>,
+  ): Promise<T> {
     const { connection } = this;
     const call = nextId++;
-    return cancellation.race(connection.receive(send(connection.service, call)), () => void connection.service.cancel(call));
+    return cancellation.race(
+      connection.receive(send(connection.service, call)),
+      () => void connection.service.cancel(call),
+    );
   }
 }

@@ -49,11 +49,19 @@ class Op {
   }
 
   /** Apart from `apply`, since a closure there would cost every call an allocation. */
-  private retry(host: Engine, operands: readonly Argument[], attributes: readonly Attribute[]): number {
+  private retry(
+    host: Engine,
+    operands: readonly Argument[],
+    attributes: readonly Attribute[],
+  ): number {
     return retryOutOfMemory(host, () => this.call(host, operands, attributes));
   }
 
-  private call(host: Engine, operands: readonly Argument[], attributes: readonly Attribute[]): number {
+  private call(
+    host: Engine,
+    operands: readonly Argument[],
+    attributes: readonly Attribute[],
+  ): number {
     if (!writeArguments(host, this.name, operands, attributes)) return -1;
     return host.native.apply(this.id, operands.length, attributes.length);
   }
@@ -80,7 +88,12 @@ export function takeResult(host: Engine, likely?: Layout): Tensor {
 }
 
 /** Gives false if a tensor does not fit in the heap. */
-export function writeArguments(host: Engine, user: string, operands: readonly Argument[], attributes = NO_ATTRIBUTES): boolean {
+export function writeArguments(
+  host: Engine,
+  user: string,
+  operands: readonly Argument[],
+  attributes = NO_ATTRIBUTES,
+): boolean {
   let partner = -1;
   for (const operand of operands) {
     if (!(operand instanceof Tensor)) continue;
@@ -119,7 +132,12 @@ export function writeArguments(host: Engine, user: string, operands: readonly Ar
   return true;
 }
 
-function writeList(buffer: Float64Array, at: number, list: readonly number[], user: string): number {
+function writeList(
+  buffer: Float64Array,
+  at: number,
+  list: readonly number[],
+  user: string,
+): number {
   if (!Array.isArray(list as unknown) || list.length > MAX_RANK) throw notAList(user, list);
   buffer[at++] = list.length;
   for (const value of list) {
@@ -131,7 +149,10 @@ function writeList(buffer: Float64Array, at: number, list: readonly number[], us
 
 function notAList(user: string, list: unknown): FourlaneError {
   const found = Array.isArray(list) ? `[${list.join()}]` : classOf(list);
-  return new FourlaneError('invalid_argument', `${user}: expected up to ${MAX_RANK} whole numbers, not ${found}`);
+  return new FourlaneError(
+    'invalid_argument',
+    `${user}: expected up to ${MAX_RANK} whole numbers, not ${found}`,
+  );
 }
 
 export function notATensor(user: string, value: unknown): FourlaneError {

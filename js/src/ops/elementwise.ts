@@ -17,9 +17,15 @@ function applyToScalars(primitive: Op, operands: Operand[], standAlone = false):
   const made: Tensor[] = [];
   const convert = (operand: Operand): Tensor | number => {
     if (isDirect(operand) && !(standAlone && typeof operand === 'number')) return operand;
-    if (typeof operand === 'bigint' && !standAlone && Number.isSafeInteger(Number(operand))) return Number(operand);
-    const isUnsigned = typeof operand === 'bigint' && (operand >= 2n ** 63n || operands.some((other) => other instanceof Tensor && other.dtype === 'uint64'));
-    made.push(tensor(operand as Exclude<Operand, Tensor>, { dtype: isUnsigned ? 'uint64' : undefined }));
+    if (typeof operand === 'bigint' && !standAlone && Number.isSafeInteger(Number(operand)))
+      return Number(operand);
+    const isUnsigned =
+      typeof operand === 'bigint' &&
+      (operand >= 2n ** 63n ||
+        operands.some((other) => other instanceof Tensor && other.dtype === 'uint64'));
+    made.push(
+      tensor(operand as Exclude<Operand, Tensor>, { dtype: isUnsigned ? 'uint64' : undefined }),
+    );
     return made[made.length - 1];
   };
   try {
@@ -34,7 +40,8 @@ function unary(name: string): Unary {
 }
 
 function binary(name: string): Binary {
-  return (a, b) => (isDirect(a) && isDirect(b) ? op(name).apply([a, b]) : applyToScalars(op(name), [a, b]));
+  return (a, b) =>
+    isDirect(a) && isDirect(b) ? op(name).apply([a, b]) : applyToScalars(op(name), [a, b]);
 }
 
 /** a + b */
@@ -122,5 +129,9 @@ export function gelu(x: Tensor, options?: { approximate?: 'none' | 'tanh' }): Te
 
 /** `a` where the bool `condition` holds, and `b` elsewhere. */
 export function where(condition: Tensor, a: Operand, b: Operand): Tensor {
-  return applyToScalars(op('where'), [condition, a, b], !(a instanceof Tensor || b instanceof Tensor));
+  return applyToScalars(
+    op('where'),
+    [condition, a, b],
+    !(a instanceof Tensor || b instanceof Tensor),
+  );
 }

@@ -2,10 +2,14 @@ import { Tensor } from '../tensor/tensor.js';
 import * as ops from './all.js';
 
 type Ops = typeof ops;
-type Method<F> = F extends (self: never, ...rest: infer Rest) => infer Result ? (...rest: Rest) => Result : never;
+type Method<F> = F extends (self: never, ...rest: infer Rest) => infer Result
+  ? (...rest: Rest) => Result
+  : never;
 
 /** Each op as a method, with the tensor as its first argument. */
-export type TensorMethods = { [Name in keyof Ops as Exclude<Name, 'concat'>]: Method<Ops[Name]> } & {
+export type TensorMethods = {
+  [Name in keyof Ops as Exclude<Name, 'concat'>]: Method<Ops[Name]>;
+} & {
   /** Joins this tensor and others along an existing axis. */
   concat(others: Tensor | readonly Tensor[], axis?: number): Tensor;
 };

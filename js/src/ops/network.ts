@@ -24,7 +24,10 @@ export interface NormOptions {
 function norm(name: string): (x: Tensor, options?: NormOptions) => Tensor {
   return (x, options = {}) => {
     if (options instanceof Tensor) {
-      throw new FourlaneError('invalid_argument', `${name}: pass the weight and bias as { weight, bias }`);
+      throw new FourlaneError(
+        'invalid_argument',
+        `${name}: pass the weight and bias as { weight, bias }`,
+      );
     }
     const { weight, bias, axis = -1, epsilon = 1e-5 } = options;
     return op(name).apply([x, weight, bias], [axis, epsilon]);
@@ -56,12 +59,33 @@ export interface AttentionOptions {
  * softmax(query * key^T * scale) * value, on `[batch, heads, positions, width]` or its last axes.
  * Keys and values may have fewer heads than queries. A query that sees no key gives NaN.
  */
-export function attention(query: Tensor, key: Tensor, value: Tensor, options: AttentionOptions = {}): Tensor {
+export function attention(
+  query: Tensor,
+  key: Tensor,
+  value: Tensor,
+  options: AttentionOptions = {},
+): Tensor {
   if (!(query instanceof Tensor)) throw notATensor('attention', query);
-  const { scale = (query.shape.at(-1) ?? 1) ** -0.5, softCap = 0, causal = false, causalOffset = 0, window = 0 } = options;
+  const {
+    scale = (query.shape.at(-1) ?? 1) ** -0.5,
+    softCap = 0,
+    causal = false,
+    causalOffset = 0,
+    window = 0,
+  } = options;
   const [maskFill, maskHidesOn, zeroUndefinedRows, grouped] = [-Infinity, false, false, true];
   return op('attention').apply(
     [query, key, value, options.bias, options.mask],
-    [scale, softCap, maskFill, maskHidesOn, causal, causalOffset, window, zeroUndefinedRows, grouped],
+    [
+      scale,
+      softCap,
+      maskFill,
+      maskHidesOn,
+      causal,
+      causalOffset,
+      window,
+      zeroUndefinedRows,
+      grouped,
+    ],
   );
 }

@@ -36,19 +36,31 @@ export type Range = readonly [start?: number | null, end?: number | null, step?:
 export function slice(x: Tensor, ...ranges: Range[]): Tensor {
   for (const range of ranges as unknown[]) {
     if (range !== null && !Array.isArray(range)) {
-      throw new FourlaneError('invalid_argument', `slice: a range is [start, end, step] or null, not ${classOf(range)}`);
+      throw new FourlaneError(
+        'invalid_argument',
+        `slice: a range is [start, end, step] or null, not ${classOf(range)}`,
+      );
     }
   }
   const steps = ranges.map((range) => range?.[2] ?? 1);
   const starts = ranges.map((range, axis) => range?.[0] ?? (steps[axis] > 0 ? 0 : -1));
   const ends = ranges.map((range, axis) => range?.[1] ?? steps[axis] * Infinity);
-  return op('slice').apply([x, new Integers(starts), new Integers(ends), undefined, new Integers(steps)]);
+  return op('slice').apply([
+    x,
+    new Integers(starts),
+    new Integers(ends),
+    undefined,
+    new Integers(steps),
+  ]);
 }
 
 /** Joins tensors along an existing axis. */
 export function concat(tensors: readonly Tensor[], axis = 0): Tensor {
   if (!Array.isArray(tensors as unknown)) {
-    throw new FourlaneError('invalid_argument', `concat: expected an array of tensors, not ${classOf(tensors)}`);
+    throw new FourlaneError(
+      'invalid_argument',
+      `concat: expected an array of tensors, not ${classOf(tensors)}`,
+    );
   }
   return op('concat').apply(tensors, [axis]);
 }

@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs';
-import { stat } from 'node:fs/promises';
+import { readFile, stat } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { setImmediate, setTimeout } from 'node:timers/promises';
@@ -30,10 +30,15 @@ export const toEndpoint = nodeEndpoint as (port: unknown) => Endpoint;
 
 export const nodePlatform: Platform = {
   cores: availableParallelism,
+  fitsLargeTiles: () => parseInt(process.versions.node) >= 24 && !('bun' in process.versions),
   obstacleToThreads: () => undefined,
-  files: (name) => ({ glue: join(__dirname, 'wasm', `${name}.cjs`), wasm: join(__dirname, 'wasm', `${name}.wasm`) }),
+  files: (name) => ({
+    glue: join(__dirname, 'wasm', `${name}.cjs`),
+    wasm: join(__dirname, 'wasm', `${name}.wasm`),
+  }),
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- Jest cannot run import().
   loadGlue: (path) => Promise.resolve().then(() => require(path) as Glue),
+  compile: async (path) => WebAssembly.compile(await readFile(path)),
 
   startThread(glue, onError) {
     // The glue knows that it is in one of its threads by this name.
@@ -60,5 +65,6 @@ export const nodePlatform: Platform = {
 
   yieldTask: () => setImmediate(),
   sleep: (milliseconds) => setTimeout(milliseconds),
-  openFile: (location) => (/^(https?|data|blob):/i.test(location) ? undefined : streamFile(location)),
+  openFile: (location) =>
+    /^(https?|data|blob):/i.test(location) ? undefined : streamFile(location),
 };

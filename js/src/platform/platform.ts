@@ -31,10 +31,13 @@ export interface ByteStream {
 /** All that differs between Node and the web. Each entry point sets its own. */
 export interface Platform {
   cores(): number;
+  /** Whether the wasm compiler keeps a full matrix tile in registers, as V8 does from version 13.6. */
+  fitsLargeTiles(): boolean;
   /** Why this host cannot run threads, if it cannot. */
   obstacleToThreads(): string | undefined;
   files(name: BuildName): BuildFiles;
   loadGlue(location: string): Promise<Glue>;
+  compile(location: string): Promise<WebAssembly.Module>;
   startThread(glue: string, onError: (cause: unknown) => void): Thread;
   /** Whether long work here would freeze a page. */
   isPageThread(): boolean;

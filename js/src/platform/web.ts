@@ -12,7 +12,9 @@ function startWorker(url: string, name: string, onError: (cause: unknown) => voi
   const script =
     new URL(url).origin === location.origin
       ? url
-      : URL.createObjectURL(new Blob([`import ${JSON.stringify(url)};`], { type: 'text/javascript' }));
+      : URL.createObjectURL(
+          new Blob([`import ${JSON.stringify(url)};`], { type: 'text/javascript' }),
+        );
   const worker = new Worker(script, { type: 'module', name });
   worker.addEventListener('error', (event) => {
     event.preventDefault();
@@ -26,6 +28,8 @@ export function webPlatform(assets: () => WebAssets): Platform {
   return {
     cores: () => navigator.hardwareConcurrency || 1,
 
+    fitsLargeTiles: () => Number(/Chrome\/(\d+)/.exec(navigator.userAgent)?.[1]) >= 136,
+
     obstacleToThreads() {
       if (!crossOriginIsolated) return 'the page is not cross-origin isolated';
       return typeof Worker === 'undefined' ? 'this context cannot start workers' : undefined;
@@ -34,8 +38,20 @@ export function webPlatform(assets: () => WebAssets): Platform {
     files: (name) => assets().builds[name],
 
     async loadGlue(url) {
-      const module = (await import(/* @vite-ignore */ /* webpackIgnore: true */ url)) as { default: Glue };
+      const module = (await import(/* @vite-ignore */ /* webpackIgnore: true */ url)) as {
+        default: Glue;
+      };
       return module.default;
+    },
+
+    async compile(url) {
+      const response = await fetch(url);
+      if (!response.ok) throw new Error(`HTTP ${response.status}`);
+      // Only streaming lets a browser cache the compiled code, and it needs the right type.
+      const streams = response.headers.get('content-type') === 'application/wasm';
+      return streams
+        ? WebAssembly.compileStreaming(response)
+        : WebAssembly.compile(await response.arrayBuffer());
     },
 
     // The glue knows that it is in one of its threads by this name.

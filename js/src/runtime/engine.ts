@@ -36,7 +36,8 @@ export class Engine {
   /** A view of bytes within a storage. It is valid until the next native call. */
   bytes(storage: number, offset: number, length: number): Uint8Array {
     const start = storage + STORAGE_HEADER_BYTES + offset;
-    if (this.heapBytes.length < start + length) this.heapBytes = new Uint8Array(this.native.wasmMemory.buffer);
+    if (this.heapBytes.length < start + length)
+      this.heapBytes = new Uint8Array(this.native.wasmMemory.buffer);
     return this.heapBytes.subarray(start, start + length);
   }
 }
@@ -50,7 +51,10 @@ export function setEngine(instance: Engine | undefined): void {
 
 export function requireEngine(): Engine {
   if (engine === undefined) {
-    throw new FourlaneError('not_initialized', 'the engine is not running: call `await init()` first');
+    throw new FourlaneError(
+      'not_initialized',
+      'the engine is not running: call `await init()` first',
+    );
   }
   return engine;
 }

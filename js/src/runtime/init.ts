@@ -1,8 +1,9 @@
-import { FourlaneError, loadFailure, messageOf } from '../errors.js';
+import { FourlaneError, messageOf } from '../errors.js';
 import { type BuildName, platform, type Thread } from '../platform/platform.js';
 import { Engine, engine, setEngine } from './engine.js';
 import { hasRelaxedSimd } from './features.js';
 import type { Build, InitOptions, RuntimeInfo } from './info.js';
+import { instantiate } from './instantiate.js';
 
 const MAX_DEFAULT_THREADS = 8;
 const MAX_THREADS = 64;
@@ -46,7 +47,10 @@ export async function init(options: InitOptions = {}): Promise<RuntimeInfo> {
 export function info(): RuntimeInfo {
   const running = localInfo ?? workerInfo;
   if (running === undefined) {
-    throw new FourlaneError('not_initialized', 'info: nothing is running: call `await init()` first');
+    throw new FourlaneError(
+      'not_initialized',
+      'info: nothing is running: call `await init()` first',
+    );
   }
   return { ...running };
 }
@@ -73,18 +77,28 @@ export function setWorkerInfo(running: RuntimeInfo): void {
 }
 
 function validate({ threads, build }: InitOptions): void {
-  if (threads !== undefined && !(Number.isInteger(threads) && threads >= 1 && threads <= MAX_THREADS)) {
-    throw new FourlaneError('invalid_argument', `init: threads must be from 1 to ${MAX_THREADS}, not ${threads}`);
+  if (
+    threads !== undefined &&
+    !(Number.isInteger(threads) && threads >= 1 && threads <= MAX_THREADS)
+  ) {
+    throw new FourlaneError(
+      'invalid_argument',
+      `init: threads must be from 1 to ${MAX_THREADS}, not ${threads}`,
+    );
   }
   if (build !== undefined && !['simd128', 'relaxed'].includes(build)) {
-    throw new FourlaneError('invalid_argument', `init: build must be "simd128" or "relaxed", not "${build}"`);
+    throw new FourlaneError(
+      'invalid_argument',
+      `init: build must be "simd128" or "relaxed", not "${build}"`,
+    );
   }
 }
 
 async function chooseBuild(wanted: Build | undefined): Promise<Build> {
   if (wanted === 'simd128') return wanted;
   if (await hasRelaxedSimd()) return 'relaxed';
-  if (wanted === 'relaxed') throw new FourlaneError('unsupported', 'init: this host has no relaxed SIMD');
+  if (wanted === 'relaxed')
+    throw new FourlaneError('unsupported', 'init: this host has no relaxed SIMD');
   return 'simd128';
 }
 
@@ -104,23 +118,12 @@ async function start(options: InitOptions): Promise<RuntimeInfo> {
   const threads: Thread[] = [];
   let threadFailure: string | undefined;
 
-  const { glue, wasm } = platform().files(name);
-  const createNative = await platform().loadGlue(glue).catch((cause: unknown) => {
-    throw loadFailure(glue, cause);
+  const native = await instantiate(name, (glue) => {
+    const thread = platform().startThread(glue, (cause) => (threadFailure ??= messageOf(cause)));
+    threads.push(thread);
+    return thread;
   });
-  const native = await createNative({
-    locateFile: () => wasm,
-    Worker: function () {
-      const thread = platform().startThread(glue, (cause) => (threadFailure ??= messageOf(cause)));
-      threads.push(thread);
-      return thread;
-    },
-    // Whatever matters reaches the caller as an error.
-    printErr: () => undefined,
-  }).catch((cause: unknown) => {
-    throw loadFailure(wasm, cause);
-  });
-
+  native.useSmallTiles(!platform().fitsLargeTiles());
   const instance = new Engine(native);
   instance.onShutdown.add(() => {
     for (const thread of threads) thread.terminate();

@@ -19,6 +19,7 @@ export interface Native {
   release(storage: number): void;
   isHeldByEngine(storage: number): boolean;
   liveBytes(): number;
+  useSmallTiles(small: boolean): void;
   startThreads(count: number): number;
   startedThreads(): number;
 
@@ -26,7 +27,7 @@ export interface Native {
   createSession(fileSize: number): number;
   requestOutput(session: number, name: string): number;
   pushChunk(session: number, address: number, length: number): number;
-  /** The steps give 1 when the work is done. A negative time means no limit. */
+  /** The steps give 1 when the work is done. */
   stepLoad(session: number, milliseconds: number): number;
   describeModel(session: number): string;
   destroySession(session: number): void;
@@ -53,7 +54,10 @@ export const MAX_RANK = 8;
 
 /** What the Emscripten glue takes. */
 export interface GlueOptions {
-  locateFile: () => string;
+  instantiateWasm: (
+    imports: WebAssembly.Imports,
+    done: (instance: WebAssembly.Instance, module: WebAssembly.Module) => void,
+  ) => void;
   /** Called with `new` for each thread. */
   Worker: () => object;
   printErr: (text: string) => void;

@@ -1,4 +1,11 @@
-import { ARRAY_CLASSES, type DType, DTYPE_OF_ARRAY_CLASS, dtypeCode, isHalf, type TypedArray } from '../dtype.js';
+import {
+  ARRAY_CLASSES,
+  type DType,
+  DTYPE_OF_ARRAY_CLASS,
+  dtypeCode,
+  isHalf,
+  type TypedArray,
+} from '../dtype.js';
 import { classOf, FourlaneError } from '../errors.js';
 import { Cell } from '../memory/cell.js';
 import { enforceBudget, moveIn } from '../memory/heap.js';
@@ -27,7 +34,10 @@ const MAX_BYTES = 2 ** 31 - 2 ** 21;
  */
 export function tensor(values: TensorSource, options: TensorOptions = {}): Tensor {
   const ownType = DTYPE_OF_ARRAY_CLASS[classOf(values)];
-  const { elements, shape } = ownType === undefined ? flatten(values) : { elements: values as TypedArray, shape: [(values as TypedArray).length] };
+  const { elements, shape } =
+    ownType === undefined
+      ? flatten(values)
+      : { elements: values as TypedArray, shape: [(values as TypedArray).length] };
   const dtype = options.dtype ?? ownType ?? defaultType(values);
   dtypeCode(dtype);
   const finalShape = options.shape ?? shape;
@@ -42,12 +52,19 @@ export function tensor(values: TensorSource, options: TensorOptions = {}): Tenso
       wide.dispose();
     }
   }
-  const { buffer, byteOffset, byteLength } = isAsIs ? (elements as TypedArray) : convert(elements, dtype);
+  const { buffer, byteOffset, byteLength } = isAsIs
+    ? (elements as TypedArray)
+    : convert(elements, dtype);
   return fromBytes(dtype, finalShape, new Uint8Array(buffer, byteOffset, byteLength), !isAsIs);
 }
 
 /** Wraps dense elements. Unless `isOwned`, the bytes are copied. */
-export function fromBytes(dtype: DType, shape: readonly number[], bytes: Uint8Array, isOwned: boolean): Tensor {
+export function fromBytes(
+  dtype: DType,
+  shape: readonly number[],
+  bytes: Uint8Array,
+  isOwned: boolean,
+): Tensor {
   const cell = new Cell(bytes.length);
   const result = new Tensor(cell, Layout.dense(dtype, shape));
   cell.outside = bytes;
@@ -77,12 +94,18 @@ function flatten(values: unknown): { elements: Element[]; shape: number[] } {
   }
   const elements: Element[] = [];
   const visit = (item: unknown, axis: number): void => {
-    if (axis === shape.length && (typeof item === 'number' || typeof item === 'bigint' || typeof item === 'boolean')) {
+    if (
+      axis === shape.length &&
+      (typeof item === 'number' || typeof item === 'bigint' || typeof item === 'boolean')
+    ) {
       elements.push(item);
     } else if (isList(item) && item.length === shape[axis]) {
       for (let i = 0; i < shape[axis]; i++) visit(item[i], axis + 1);
     } else if (isList(item) || axis < shape.length) {
-      throw new FourlaneError('shape_mismatch', `tensor: the arrays are ragged: not all fit the shape [${shape.join()}]`);
+      throw new FourlaneError(
+        'shape_mismatch',
+        `tensor: the arrays are ragged: not all fit the shape [${shape.join()}]`,
+      );
     } else {
       throw invalid(`expected numbers, bigints or booleans, but found ${classOf(item)}`);
     }
@@ -92,15 +115,30 @@ function flatten(values: unknown): { elements: Element[]; shape: number[] } {
 }
 
 function checkShape(shape: readonly number[], count: number, dtype: DType): void {
-  if (!isList(shape) || shape.length > MAX_RANK || !shape.every((size) => Number.isInteger(size) && size >= 0)) {
-    throw invalid(`a shape is at most ${MAX_RANK} whole numbers that are not negative, not [${String(shape)}]`);
+  if (
+    !isList(shape) ||
+    shape.length > MAX_RANK ||
+    !shape.every((size) => Number.isInteger(size) && size >= 0)
+  ) {
+    throw invalid(
+      `a shape is at most ${MAX_RANK} whole numbers that are not negative, not [${String(shape)}]`,
+    );
   }
   const size = shape.reduce((product, length) => product * length, 1);
   if (size !== count) {
-    throw new FourlaneError('shape_mismatch', `tensor: shape [${shape.join()}] needs ${size} values, not ${count}`);
+    throw new FourlaneError(
+      'shape_mismatch',
+      `tensor: shape [${shape.join()}] needs ${size} values, not ${count}`,
+    );
   }
-  if (shape.reduce((bytes, length) => bytes * (length || 1), ARRAY_CLASSES[dtype].BYTES_PER_ELEMENT) > MAX_BYTES) {
-    throw new FourlaneError('out_of_memory', `tensor: shape [${shape.join()}] is over the limit of 2 GiB for one tensor`);
+  if (
+    shape.reduce((bytes, length) => bytes * (length || 1), ARRAY_CLASSES[dtype].BYTES_PER_ELEMENT) >
+    MAX_BYTES
+  ) {
+    throw new FourlaneError(
+      'out_of_memory',
+      `tensor: shape [${shape.join()}] is over the limit of 2 GiB for one tensor`,
+    );
   }
 }
 
@@ -117,7 +155,8 @@ function convert(elements: ArrayLike<Element>, dtype: DType): TypedArray {
     }
     const whole = typeof element === 'bigint' ? element : Math.trunc(Number(element));
     if (Number.isFinite(Number(whole))) array[i] = isWide ? BigInt(whole) : Number(whole);
-    if (!(array[i] >= whole && array[i] <= whole)) throw invalid(`${String(element)} does not fit in ${dtype}`);
+    if (!(array[i] >= whole && array[i] <= whole))
+      throw invalid(`${String(element)} does not fit in ${dtype}`);
   }
   return array;
 }

@@ -18,7 +18,8 @@ export class Layout {
 
   static dense(dtype: DType, shape: readonly number[]): Layout {
     const strides = [...shape];
-    for (let axis = shape.length - 1, stride = 1; axis >= 0; stride *= shape[axis--]) strides[axis] = stride;
+    for (let axis = shape.length - 1, stride = 1; axis >= 0; stride *= shape[axis--])
+      strides[axis] = stride;
     return new Layout(dtypeCode(dtype), [...shape], strides, 0);
   }
 
@@ -63,7 +64,12 @@ export class Layout {
     const rank = buffer[at++] | 0;
     if (likely?.code === code && likely.offset === offset && likely.sizes.length === rank) {
       let axis = 0;
-      while (axis < rank && likely.sizes[axis] === buffer[at + axis] && likely.strides[axis] === buffer[at + rank + axis]) axis++;
+      while (
+        axis < rank &&
+        likely.sizes[axis] === buffer[at + axis] &&
+        likely.strides[axis] === buffer[at + rank + axis]
+      )
+        axis++;
       if (axis === rank) return likely;
     }
     const sizes: number[] = [];

@@ -19,7 +19,9 @@ export function readData(tensor: Tensor): TypedArray {
   }
   const start = layout.offset * layout.elementBytes;
   const length = layout.size * layout.elementBytes;
-  const bytes = cell.outside?.subarray(start, start + length) ?? requireEngine().bytes(cell.handle, start, length);
+  const bytes =
+    cell.outside?.subarray(start, start + length) ??
+    requireEngine().bytes(cell.handle, start, length);
   return new ARRAY_CLASSES[layout.dtype](bytes.slice().buffer, 0, layout.size);
 }
 

@@ -75,7 +75,10 @@ export class Tensor {
   /** The value of a tensor that has one element. */
   item(): Element {
     if (this.size !== 1) {
-      throw new FourlaneError('shape_mismatch', `item: expected one element, but the shape is [${this.shape.join()}]`);
+      throw new FourlaneError(
+        'shape_mismatch',
+        `item: expected one element, but the shape is [${this.shape.join()}]`,
+      );
     }
     return readElements(this)[0];
   }
@@ -94,7 +97,8 @@ export class Tensor {
 
   /** @internal */
   liveCell(user: string): Cell {
-    if (this.cell === null) throw new FourlaneError('disposed', `${user}: a tensor was used after it was disposed of`);
+    if (this.cell === null)
+      throw new FourlaneError('disposed', `${user}: a tensor was used after it was disposed of`);
     return this.cell;
   }
 }

@@ -1,0 +1,81 @@
+// Runs every linter and the type checker. With --fix, it formats the code instead.
+
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+
+import { ROOT, run, runInParallel } from './shell.mjs';
+import { condaPackage, emscripten } from './toolchain.mjs';
+
+/** Each folder of cpp/ may include only those before it. */
+const LAYERS = ['core', 'simd', 'kernels', 'tensor', 'ops', 'graph', 'formats'];
+
+const files = (await run('git', ['ls-files', '--cached', '--others', '--exclude-standard']))
+  .split('\n')
+  .filter((file) => /\.(h|cpp)$/.test(file) && existsSync(join(ROOT, file)));
+const clang = join(await condaPackage('clang-tools', '21', ['clang=21']), 'bin');
+const ruff = join(await condaPackage('ruff', '0'), 'bin', 'ruff');
+
+/** @param {string} name */
+const npmTool = (name) => join(ROOT, 'node_modules', '.bin', name);
+
+/** @param {string} file */
+async function checkLayering(file) {
+  const layer = LAYERS.indexOf(file.split('/')[1]);
+  for (const [, folder] of (await readFile(join(ROOT, file), 'utf8')).matchAll(
+    /^#include "(\w+)\//gm,
+  )) {
+    if (layer >= 0 && LAYERS.indexOf(folder) > layer)
+      throw new Error(`${file} includes ${folder}/, a higher layer`);
+  }
+}
+
+/** @param {string} file */
+async function tidy(file) {
+  const isWasmOnly = file.startsWith('bindings/') || file.startsWith('tests/bench/');
+  let target = process.arch === 'x64' ? ['-mavx2', '-mfma'] : [];
+  if (isWasmOnly) {
+    const { path, env } = await emscripten();
+    target = (await run(path, ['--cflags', '-msimd128', '-fwasm-exceptions'], { env }))
+      .trim()
+      .split(/\s+/);
+    target.push('-Qunused-arguments');
+  }
+  await run(join(clang, 'clang-tidy'), [
+    '--quiet',
+    file,
+    '--',
+    '-std=c++20',
+    '-Icpp',
+    '-DFIXTURES=""',
+    ...target,
+  ]);
+}
+
+/** @type {(() => Promise<unknown>)[]} */
+const jobs = process.argv.includes('--fix')
+  ? [
+      () => run(join(clang, 'clang-format'), ['-i', ...files]),
+      () => run(npmTool('prettier'), ['--write', '.']),
+      () => run(ruff, ['format', '--no-cache', 'tests']),
+    ]
+  : [
+      () => run(join(clang, 'clang-format'), ['--dry-run', '--Werror', ...files]),
+      () => run(npmTool('prettier'), ['--check', '.']),
+      () => run(ruff, ['format', '--no-cache', '--check', 'tests']),
+      () => run(ruff, ['check', '--no-cache', 'tests']),
+      () => run(npmTool('tsc'), ['--project', 'js/tsconfig.json']),
+      () => run(npmTool('eslint'), ['--config', 'js/eslint.config.mjs', '--max-warnings=0']),
+      ...files.filter((file) => file.startsWith('cpp/')).map((file) => () => checkLayering(file)),
+      ...files.filter((file) => file.endsWith('.cpp')).map((file) => () => tidy(file)),
+    ];
+
+await runInParallel(
+  jobs.map(
+    (job) => () =>
+      job().catch((/** @type {unknown} */ error) => {
+        console.error(error instanceof Error ? error.message : error);
+        process.exitCode = 1;
+      }),
+  ),
+);

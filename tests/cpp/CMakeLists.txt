@@ -1,0 +1,36 @@
+include(FetchContent)
+set(INSTALL_GTEST OFF)
+set(BUILD_GMOCK OFF)
+FetchContent_Declare(googletest
+  GIT_REPOSITORY https://github.com/google/googletest.git
+  GIT_TAG v1.14.0
+  GIT_SHALLOW ON
+  FIND_PACKAGE_ARGS NAMES GTest)
+FetchContent_MakeAvailable(googletest)
+include(GoogleTest)
+
+file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(fourlane_tests ${test_sources})
+target_compile_options(fourlane_tests PRIVATE ${FOURLANE_FLAGS} -O1)
+target_compile_definitions(fourlane_tests PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
+target_link_libraries(fourlane_tests PRIVATE fourlane GTest::gtest_main)
+target_precompile_headers(fourlane_tests PRIVATE <gtest/gtest.h> <random> <span>)
+gtest_discover_tests(fourlane_tests DISCOVERY_MODE PRE_TEST)
+
+add_executable(parity_runner ../parity/runner.cpp)
+target_compile_options(parity_runner PRIVATE ${FOURLANE_FLAGS})
+target_link_libraries(parity_runner PRIVATE fourlane)
+
+if(NOT CMAKE_CROSSCOMPILING)
+  set(prefix ${CMAKE_CURRENT_BINARY_DIR}/prefix)
+  add_test(NAME Package.Installs COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})
+  add_test(NAME Package.BuildsTheExample COMMAND ${CMAKE_CTEST_COMMAND}
+    --build-and-test ${PROJECT_SOURCE_DIR}/examples/cpp ${CMAKE_CURRENT_BINARY_DIR}/example
+    --build-generator ${CMAKE_GENERATOR}
+    --build-options -DCMAKE_PREFIX_PATH=${prefix} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
+      -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}
+    --test-command example ${PROJECT_SOURCE_DIR}/tests/fixtures/transformers/vit-sdpa-opset17.onnx)
+  set_tests_properties(Package.Installs PROPERTIES FIXTURES_SETUP installed)
+  set_tests_properties(Package.BuildsTheExample PROPERTIES
+    FIXTURES_REQUIRED installed PASS_REGULAR_EXPRESSION "a\\^T: 52.*attention")
+endif()

@@ -1,0 +1,110 @@
+const { spawnSync } = require('node:child_process');
+const { mkdtempSync, rmSync, writeFileSync } = require('node:fs');
+const { tmpdir } = require('node:os');
+const { join } = require('node:path');
+
+const { Tokenizer } = require('@huggingface/tokenizers');
+
+const { runElsewhere } = require('../support/elsewhere.cjs');
+const { describeWithModel, MODEL_FOLDER, MODEL_PATH, ROOT } = require('../support/minilm.cjs');
+const { maxDifference, value } = require('../support/values.cjs');
+
+const SENTENCES = [
+  'The harbour was quiet until the fishing boats came back at dawn.',
+  'Yes.',
+  'Prices of wheat fell by 3.5% after a record harvest in the south.',
+  'Der Zug nach München hat zwanzig Minuten Verspätung.',
+  'A compiler checks types before the program ever runs, which catches many mistakes early.',
+  'Where did I leave my keys?',
+  'Knead the dough for ten minutes, then let it rise somewhere warm.',
+  '東京は今日とても寒いです。',
+];
+
+function batchOf(rows) {
+  const shape = [rows.length, Math.max(...rows.map((row) => row.length))];
+  const padded = (at) =>
+    value(
+      'int64',
+      shape,
+      rows.flatMap((row) => Array.from({ length: shape[1] }, (_, i) => at(row, i))),
+    );
+  return {
+    input_ids: padded((row, i) => row[i] ?? 0),
+    attention_mask: padded((row, i) => +(i < row.length)),
+    token_type_ids: padded(() => 0),
+  };
+}
+
+describeWithModel('all-MiniLM-L6-v2', () => {
+  const LENGTHS = [1, 2, 3, 7, 16, 33, 128, 257, 511, 512];
+  const NAMES = [
+    ...LENGTHS.map((length) => `${length} tokens`),
+    '8 sentences, padded',
+    '8 texts of 1 to 512 tokens, padded',
+  ];
+  let ours, threaded, theirs;
+
+  beforeAll(() => {
+    const tokenizer = new Tokenizer(
+      require(join(MODEL_FOLDER, 'tokenizer.json')),
+      require(join(MODEL_FOLDER, 'tokenizer_config.json')),
+    );
+    const prose = tokenizer.encode(SENTENCES.join(' ').repeat(6)).ids;
+    expect(prose.length).toBeGreaterThan(512);
+    const batches = [
+      ...LENGTHS.map((length) => [prose.slice(0, length)]),
+      SENTENCES.map((sentence) => tokenizer.encode(sentence).ids),
+      [1, 512, 40, 2, 300, 129, 64, 9].map((length) => prose.slice(0, length)),
+    ];
+    const jobs = batches.map((rows) => ({ path: MODEL_PATH, inputs: batchOf(rows) }));
+    [ours, threaded, theirs] = [{ threads: 1 }, { threads: 2 }, 'ort'].map((runtime) =>
+      runElsewhere(runtime, jobs).map((outputs) => outputs.last_hidden_state),
+    );
+  });
+
+  test.each(NAMES.map((name, index) => [name, index]))(
+    '%s: within 1e-4 of ONNX Runtime, and bit-identical on 2 threads',
+    (_, index) => {
+      expect(ours[index].shape).toEqual(theirs[index].shape);
+      expect(maxDifference(ours[index].data, theirs[index].data)).toBeLessThan(1e-4);
+      expect(maxDifference(threaded[index].data, ours[index].data)).toBe(0);
+    },
+  );
+});
+
+describeWithModel('the search example', () => {
+  const folder = mkdtempSync(join(tmpdir(), 'fourlane-'));
+  afterAll(() => rmSync(folder, { recursive: true }));
+
+  function search(query, contents) {
+    if (contents !== undefined) writeFileSync(join(folder, 'my nötes.txt'), contents);
+    const args = [
+      join(ROOT, 'examples/search/main.mjs'),
+      query,
+      contents === undefined ? 'absent.txt' : 'my nötes.txt',
+    ];
+    return spawnSync(process.execPath, args, { cwd: folder, encoding: 'utf8' });
+  }
+
+  test('ranks lines from a file with a BOM, CRLF, blank lines and a very long line', () => {
+    const { stdout, status } = search(
+      'baking bread',
+      `\ufeff${[...SENTENCES, '', ' ', 'ships '.repeat(2000)].join('\r\n')}\r\n`,
+    );
+    expect(status).toBe(0);
+    expect(stdout).toMatch(
+      /baking bread\n\n +0\.\d+ {2}Knead the dough[^\r]*embedded 9 lines in [\d.]+ ms/,
+    );
+  });
+
+  test.each([
+    ['a missing file', undefined, /absent\.txt/],
+    ['an empty file', '\n\n', /no lines/],
+    ['UTF-16', Buffer.from('\ufeffhello', 'utf16le'), /not UTF-8/],
+  ])('explains %s', (_, contents, message) => {
+    expect(search('anything', contents)).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(message),
+    });
+  });
+});

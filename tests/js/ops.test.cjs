@@ -1,0 +1,112 @@
+const CASES = require('../fixtures/numpy_cases.json');
+const { fourlaneError } = require('../support/expectations.cjs');
+const fl = require('../support/fourlane.cjs');
+const { mapValues } = require('../support/values.cjs');
+
+const TOLERANCES = { float16: 0, float32: 2e-6, float64: 1e-14 };
+
+function elementsOf({ dtype, values }) {
+  return (values.match(/\S+/g) ?? []).map(dtype.endsWith('int64') ? BigInt : Number);
+}
+
+function decode(item) {
+  if (Array.isArray(item)) return item.map(decode);
+  if (item?.dtype) return fl.tensor(elementsOf(item), item);
+  return item !== null && typeof item === 'object' ? mapValues(item, decode) : item;
+}
+
+const label = ({ op, args }) =>
+  `${op}(${args.map((arg) => (arg?.dtype ? `${arg.dtype}[${arg.shape}]` : JSON.stringify(arg).slice(0, 20))).join(', ')})`;
+
+test.each(CASES.map((item) => [label(item), item]))(
+  '%s agrees with NumPy',
+  (_, { op, args, expected }) => {
+    const result = fl[op](...decode(args));
+    expect([result.dtype, result.shape]).toEqual([expected.dtype, expected.shape]);
+    const actual = [result.toArray()]
+      .flat(8)
+      .map((element) => (typeof element === 'boolean' ? Number(element) : element));
+    const isClose = (a, b) =>
+      a === b ||
+      Object.is(a, b) ||
+      (Number.isFinite(b) &&
+        Math.abs(a - b) <= TOLERANCES[expected.dtype] * Math.max(Math.abs(b), 1));
+    const wanted = elementsOf(expected);
+    expect(actual.map((element, i) => (isClose(element, wanted[i]) ? wanted[i] : element))).toEqual(
+      wanted,
+    );
+  },
+);
+
+test('every op is also a method', () => {
+  const x = fl.tensor([
+    [1, 2],
+    [3, 4],
+  ]);
+  expect(x.matmul(x).add(1).sum(0, { keepdims: true }).toArray()).toEqual([[24, 34]]);
+  expect(x.concat(x.neg(), 1).shape).toEqual([2, 4]);
+  for (const { op } of CASES) expect(typeof x[op]).toBe('function');
+});
+
+test('bigint and boolean scalars are exact', () => {
+  expect(
+    fl
+      .tensor([1n])
+      .add(2n ** 62n + 1n)
+      .toArray(),
+  ).toEqual([2n ** 62n + 2n]);
+  expect(fl.tensor([true, false]).eq(false).toArray()).toEqual([false, true]);
+  expect(fl.tensor([true, false]).where(1, 0.5).toArray()).toEqual([1, 0.5]);
+});
+
+test('integer division never traps', () => {
+  const x = fl.tensor([-(2 ** 31), 7, -7], { dtype: 'int32' });
+  expect(x.truncDiv(fl.tensor([-1, 0, 2], { dtype: 'int32' })).toArray()).toEqual([
+    -(2 ** 31),
+    0,
+    -3,
+  ]);
+});
+
+test('a long float32 sum keeps its accuracy, along either axis', () => {
+  const tenth = Math.fround(0.1);
+  const x = fl.tensor(new Float32Array(4e6).fill(tenth), { shape: [2e6, 2] });
+  expect(x.sum().item() / (4e6 * tenth)).toBeCloseTo(1, 5);
+  expect(x.sum(0).toArray()[1] / (2e6 * tenth)).toBeCloseTo(1, 5);
+});
+
+describe('a bad call is a clear error, and the next one works', () => {
+  const zeros = (...shape) => fl.tensor(0).expand(shape);
+  test.each([
+    [
+      () => zeros(2, 3).matmul(zeros(4, 5)),
+      'shape_mismatch',
+      /^matmul: inner sizes differ: \[2,3\] x \[4,5\]$/,
+    ],
+    [
+      () => zeros(2, 3).add(zeros(2)),
+      'shape_mismatch',
+      /^add: shapes do not broadcast: \[2,3\] and \[2\]$/,
+    ],
+    [() => zeros(6).reshape([4, -1]), 'shape_mismatch', /cannot reshape \[6\] to \[4,-1\]/],
+    [() => zeros(6).reshape(2, 3), 'invalid_argument', /whole numbers, not Number/],
+    [() => zeros(6).sum(1), 'invalid_argument', /axis 1 is out of range for 1 axes/],
+    [() => zeros(6).sum(0.5), 'invalid_argument', /whole numbers/],
+    [() => zeros(2, 2).sum([0, -2]), 'invalid_argument', /repeated/],
+    [() => zeros(6).softmax('last'), 'invalid_argument', /not String/],
+    [() => zeros(0).max(), 'shape_mismatch', /empty/],
+    [
+      () => zeros(3).take([3]),
+      'index_out_of_range',
+      /index 3 is out of range for an axis of size 3/,
+    ],
+    [() => zeros(3).take(zeros(1)), 'dtype_mismatch', /indices must be integers, not float32/],
+    [() => zeros(3).add([1, 2, 3]), 'invalid_argument', /expected a tensor, not Array/],
+    [() => zeros(3).add(), 'invalid_argument', /input 1 is missing/],
+    [() => zeros(1, 1, 1, 1, 1, 1, 1, 1).unsqueeze(0), 'unsupported', /at most 8 axes/],
+    [() => zeros(1e5, 1e5), 'out_of_memory', /over the limit/],
+  ])('%s', (call, code, message) => {
+    expect(call).toThrow(fourlaneError(code, message));
+    expect(fl.tensor([1]).add(1).item()).toBe(2);
+  });
+});

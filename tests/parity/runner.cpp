@@ -1,0 +1,62 @@
+// Runs parity cases natively. Usage: parity_runner THREADS CASE_FOLDER...
+// A folder has model.onnx and input0, input1...; the runner adds output0, output1...
+// A tensor file is its dtype, rank and sizes as int32, then its elements.
+
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <string>
+
+#include "fourlane.h"
+
+namespace {
+
+using namespace fourlane;
+using std::filesystem::path;
+
+Tensor read_tensor(const path& file) {
+  std::ifstream in(file, std::ios::binary);
+  in.exceptions(std::ios::failbit);
+  const auto next = [&] {
+    std::int32_t number = 0;
+    in.read(reinterpret_cast<char*>(&number), sizeof number);
+    return number;
+  };
+  const auto dtype = static_cast<DType>(next());
+  Dims shape;
+  for (int rank = next(); rank > 0; --rank) shape.push_back(next());
+  Tensor tensor = Tensor::empty(dtype, shape);
+  in.read(tensor.data<char>(), tensor.storage().size());
+  return tensor;
+}
+
+void write_tensor(const path& file, const Tensor& tensor) {
+  std::vector<std::int32_t> header{static_cast<std::int32_t>(tensor.dtype()), tensor.rank()};
+  for (const Index size : tensor.shape()) header.push_back(static_cast<std::int32_t>(size));
+  std::ofstream(file, std::ios::binary)
+      .write(reinterpret_cast<const char*>(header.data()), std::ssize(header) * 4)
+      .write(tensor.data<char>(), tensor.storage().size());
+}
+
+void run_case(const path& folder) {
+  const Model model = onnx::load_file(folder / "model.onnx");
+  std::vector<Tensor> inputs;
+  while (inputs.size() < model.inputs().size())
+    inputs.push_back(read_tensor(folder / ("input" + std::to_string(inputs.size()))));
+  int index = 0;
+  for (const Tensor& output : model.run(inputs))
+    write_tensor(folder / ("output" + std::to_string(index++)), output);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  int current = 1;
+  try {
+    set_thread_count(std::stoi(argv[current]));
+    while (++current < argc) run_case(argv[current]);
+  } catch (const std::exception& error) {
+    std::cerr << argv[current] << ": " << error.what() << '\n';
+    return 1;
+  }
+}

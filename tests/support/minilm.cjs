@@ -1,0 +1,22 @@
+// The real model. Tests that need it are skipped unless it has been downloaded, and fail in CI.
+
+const { execFileSync } = require('node:child_process');
+const { existsSync } = require('node:fs');
+const { join } = require('node:path');
+
+const ROOT = join(__dirname, '../..');
+const printFolder =
+  "import('./examples/search/download.mjs').then((m) => console.log(m.MODEL_FOLDER))";
+const MODEL_FOLDER = execFileSync(process.execPath, ['-e', printFolder], {
+  cwd: ROOT,
+  encoding: 'utf8',
+}).trim();
+const MODEL_PATH = join(MODEL_FOLDER, 'onnx/model.onnx');
+
+function describeWithModel(name, body) {
+  if (existsSync(MODEL_PATH) || process.env.FOURLANE_REQUIRE_MODELS) return describe(name, body);
+  process.stderr.write(`Skipped "${name}": it needs a download, which \`npm start\` makes.\n`);
+  return describe.skip(name, body);
+}
+
+module.exports = { describeWithModel, MODEL_FOLDER, MODEL_PATH, ROOT };
