@@ -12,7 +12,9 @@ export default defineConfig(
   {
     files: ['js/src/**/*.ts', 'js/scripts/*.mjs', 'examples/**/*.mjs'],
     extends: [typescript.configs.strictTypeChecked],
-    languageOptions: { parserOptions: { project: 'js/tsconfig.json' } },
+    languageOptions: {
+      parserOptions: { project: 'tsconfig.json', tsconfigRootDir: import.meta.dirname },
+    },
     rules: {
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
       // Ops become methods, and `using` support is attached, at run time.

@@ -73,6 +73,7 @@ Dim evaluate_atom(const Atom& atom, FunctionRef<Dim(int)> lookup) {
     case Atom::Kind::quotient: return left / right;
     case Atom::Kind::min: return min(left, right);
     case Atom::Kind::max: return max(left, right);
+    case Atom::Kind::or_if_zero: return or_if_zero(left, right);
     default: return broadcast(left, right);
   }
 }
@@ -150,6 +151,11 @@ Dim operator/(Dim a, Dim b) {
   return exact ? table->intern(terms) : make_atom(Atom::Kind::quotient, a, b);
 }
 
+Dim divide_up(Dim a, Dim b) {
+  if (a.is_number()) return a == 0 ? 0 : (a - 1) / b + 1;
+  return (a + (b - 1)) / b;
+}
+
 Dim min(Dim a, Dim b) {
   if (a.is_number() && b.is_number()) return std::min(a.value(), b.value());
   if ((b - a).is_non_negative()) return a;
@@ -167,6 +173,13 @@ Dim broadcast(Dim a, Dim b) {
   if (b.is_number()) return b == 1 ? a : b;
   if (absorbs(a, b)) return a;
   return absorbs(b, a) ? b : make_atom(Atom::Kind::broadcast, a, b);
+}
+
+Dim or_if_zero(Dim a, Dim b) {
+  if (a.is_number()) return a == 0 ? b : a;
+  const bool are_zero_together = b / a * a == b;
+  return are_zero_together || (a - 1).is_non_negative() ? a
+                                                        : make_atom(Atom::Kind::or_if_zero, a, b);
 }
 
 Dim product(const Shape& shape, int begin, int end) {

@@ -58,10 +58,14 @@ Dim operator-(Dim a, Dim b);
 Dim operator*(Dim a, Dim b);
 /// Rounds toward zero. Division by zero gives zero.
 Dim operator/(Dim a, Dim b);
+/// For `a` that is not negative and `b` that is positive.
+Dim divide_up(Dim a, Dim b);
 Dim min(Dim a, Dim b);
 Dim max(Dim a, Dim b);
 /// The size of an axis on which `a` and `b` meet, given that they are compatible.
 Dim broadcast(Dim a, Dim b);
+/// `a`, or `b` if `a` is zero.
+Dim or_if_zero(Dim a, Dim b);
 
 Dim product(const Shape& shape, int begin = 0, int end = kMaxRank);
 
@@ -80,7 +84,7 @@ void append_text(std::string& text, Dim dim);
 
 /// A factor that polynomial arithmetic cannot look into.
 struct Atom {
-  enum class Kind : std::uint8_t { symbol, quotient, min, max, broadcast };
+  enum class Kind : std::uint8_t { symbol, quotient, min, max, broadcast, or_if_zero };
   Kind kind;
   /// The operands. A symbol keeps its number in `left`.
   Dim left, right;

@@ -24,7 +24,8 @@ class TextArgument {
  public:
   template <class T>
   TextArgument(const T& value)
-      : value_(&value), append_([](std::string& text, const void* erased) {
+      : value_(static_cast<const void*>(&value)),
+        append_([](std::string& text, const void* erased) {
           append_text(text, *static_cast<const T*>(erased));
         }) {}
 

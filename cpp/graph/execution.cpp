@@ -70,9 +70,9 @@ bool Execution::step(const Budget& budget) {
 }
 
 void Execution::explain(Error& error) const {
-  for (auto frame = frames_.rbegin(); frame != frames_.rend(); ++frame) {
-    if (frame->next != frame->graph->nodes.end()) error.add_context(frame->next->name);
-  }
+  std::for_each(frames_.rbegin(), frames_.rend(), [&](const Frame& frame) {
+    if (frame.next != frame.graph->nodes.end()) error.add_context(frame.next->name);
+  });
   if (error.code() == ErrorCode::shape_mismatch && !size_conflict_.empty())
     error.add_context(size_conflict_);
 }
@@ -195,6 +195,7 @@ void Execution::continue_loop(const Node& node, bool condition, std::vector<Datu
 void Execution::leave_graph() {
   const Node& result = frames_.back().graph->result;
   std::vector<Datum> values;
+  values.reserve(result.inputs.size());
   for (int i = 0; i < std::ssize(result.inputs); ++i) values.push_back(take(result, i));
   release(result);
 
@@ -218,8 +219,8 @@ void Execution::leave_graph() {
     return;
   }
   std::vector<std::vector<Tensor>>& stacks = frames_.back().stacks;
-  for (auto items = stacks.rbegin(); items != stacks.rend(); ++items) {
-    items->push_back(std::move(values.back().tensor));
+  for (std::size_t i = stacks.size(); i > 0; --i) {
+    stacks[i - 1].push_back(std::move(values.back().tensor));
     values.pop_back();
   }
   const bool condition = values.front().tensor.item<bool>();

@@ -53,7 +53,7 @@ void infer_op(Node& node) {
     output.type.shape = shape;
     output.elements = infer_elements(node);
   } catch (const Error&) {
-    // Running the node will report it.
+    return;  // Running the node will report it.
   }
 }
 

@@ -199,7 +199,7 @@ class Worker {
     multiply(strip, values_, value_panels_, begin, 0);
     for (Index row = 0; row < rows; ++row) {
       float* out = strip.c + row * strip.c_stride;
-      if (sums[row] > 0 || !(p.options.zero_undefined_rows || p.keys == 0)) {
+      if (sums[row] > 0 || (!p.options.zero_undefined_rows && p.keys > 0)) {
         scale_row(out, p.value_width, 1 / sums[row], out);
       } else {
         std::fill_n(out, p.value_width, 0.0F);

@@ -25,7 +25,7 @@ void cast(const void* source, void* target, Index count) {
     if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
       using Limits = std::numeric_limits<To>;
       constexpr auto kLow = static_cast<From>(Limits::min());
-      constexpr From kPastHigh = static_cast<From>(Limits::max() / 2 + 1) * 2;
+      constexpr From kPastHigh = static_cast<From>((Limits::max() >> 1) + 1) * 2;
       const From inside = value > kLow ? value : (value == value ? kLow : 0);
       const auto truncated = static_cast<To>(inside < kPastHigh ? inside : 0);
       return inside < kPastHigh ? truncated : Limits::max();

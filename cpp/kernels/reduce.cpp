@@ -102,10 +102,12 @@ void reduce(Reduction reduction, DType dtype, const void* x, AxisSplit split, vo
                    std::min(block, split.length - start), split.inner,
                    std::min(kColumnsPerBlock, split.inner - column),
                    target + (group * split.inner + column) * size);
-      if ((column += kColumnsPerBlock) < split.inner) continue;
+      column += kColumnsPerBlock;
+      if (column < split.inner) continue;
       column = 0;
       ++group;
-      if ((start += block) < split.length) continue;
+      start += block;
+      if (start < split.length) continue;
       start = 0;
       ++outer;
     }

@@ -27,7 +27,7 @@ Dim integer_range_length(const Operands& operands) {
   if (step == 0) fail(ErrorCode::invalid_argument, "the step cannot be 0");
   const Dim direction = step.value() > 0 ? 1 : -1;
   const Dim distance = max((scalar(1) - scalar(0)) * direction, 0);
-  return (distance + (step * direction - 1)) / (step * direction);
+  return divide_up(distance, step * direction);
 }
 
 Shape range_shape(const Operands& operands) {

@@ -21,10 +21,11 @@ Shape reshape_shape(const Operands& operands) {
   Shape shape = wanted;
   int inferred = -1;
   for (int axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] == 0 && operands.attributes.flag(0)) {
-      if (axis >= input.size()) mismatch();
-      shape[axis] = input[axis];
-    } else if (shape[axis] == -1 && inferred < 0) {
+    if (operands.attributes.flag(0)) {
+      if (axis < input.size()) shape[axis] = or_if_zero(shape[axis], input[axis]);
+      if (axis >= input.size() && shape[axis] == 0) mismatch();
+    }
+    if (shape[axis] == -1 && inferred < 0) {
       inferred = axis;
       shape[axis] = 1;
     } else if (shape[axis].is_number() && shape[axis].value() < 0) {
@@ -129,7 +130,7 @@ PerAxis<AxisSlice> axis_slices(const Shape& input, const Source& source) {
     if (step < 0 && source.attributes.flag(0)) start = min(max(start, 0), size - 1);
     const Dim end = clamp_bound(ends[i], size, low, size + low);
     const Dim distance = max(step > 0 ? end - start : start - end, 0);
-    slices.push_back({axis, start, (distance + (std::abs(step) - 1)) / std::abs(step), step});
+    slices.push_back({axis, start, divide_up(distance, Dim(std::abs(step))), step});
   }
   return slices;
 }

@@ -58,8 +58,8 @@ async function main(args) {
   const lines = args.length === 2 ? await readLines(args[1]) : SAMPLE_LINES;
 
   const folder = await downloadModel();
-  const readJson = async (/** @type {string} */ name) =>
-    /** @type {object} */ (JSON.parse(await readFile(join(folder, name), 'utf8')));
+  /** @type {(name: string) => Promise<unknown>} */
+  const readJson = (name) => readFile(join(folder, name), 'utf8').then(JSON.parse);
   const [model, loadTime] = await timed(() => fl.loadModel(join(folder, 'onnx/model.onnx')));
   const embedder = new Embedder(
     model,

@@ -16,11 +16,14 @@ const status = /** @type {HTMLElement} */ (document.getElementById('status'));
 /** @type {{ text: string, embeddings: fl.Tensor } | undefined} */
 let index;
 
-/** @param {string} name */
+/**
+ * @param {string} name
+ * @returns {Promise<unknown>}
+ */
 async function fetchJson(name) {
   const response = await fetch(name);
   if (!response.ok) throw new Error(`cannot load ${name}: HTTP ${response.status}`);
-  return /** @type {Promise<object>} */ (response.json());
+  return response.json();
 }
 
 async function loadEmbedder() {

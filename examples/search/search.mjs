@@ -10,12 +10,15 @@ const BATCH_SIZE = 16;
 export class Embedder {
   /**
    * @param {fl.Model} model
-   * @param {object} tokenizerJson
-   * @param {object} tokenizerConfig
+   * @param {unknown} tokenizerJson
+   * @param {unknown} tokenizerConfig
    */
   constructor(model, tokenizerJson, tokenizerConfig) {
     this.model = model;
-    this.tokenizer = new Tokenizer(tokenizerJson, tokenizerConfig);
+    this.tokenizer = new Tokenizer(
+      /** @type {object} */ (tokenizerJson),
+      /** @type {object} */ (tokenizerConfig),
+    );
   }
 
   /**
@@ -28,6 +31,7 @@ export class Embedder {
     const sorted = texts
       .map((text, index) => ({ index, ids: this.tokenize(text) }))
       .sort((a, b) => a.ids.length - b.ids.length);
+    /** @type {fl.Tensor[]} */
     const batches = [];
     for (let start = 0; start < sorted.length; start += BATCH_SIZE) {
       const rows = sorted.slice(start, start + BATCH_SIZE).map(({ ids }) => ids);

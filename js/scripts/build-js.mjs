@@ -34,9 +34,9 @@ export async function buildJs() {
     bundle('web-worker', 'web-worker.js', { format: 'esm', minify: true }),
   ]);
   // Node's ES module wraps the CommonJS one, so that a program that uses both has one runtime.
-  const names = Object.keys(
-    /** @type {object} */ (createRequire(import.meta.url)(join(DIST, 'node.cjs'))),
-  );
+  /** @type {(path: string) => object} */
+  const load = createRequire(import.meta.url);
+  const names = Object.keys(load(join(DIST, 'node.cjs')));
   await writeFile(
     join(DIST, 'node.mjs'),
     `import fourlane from './node.cjs';\nexport const { ${names.join(', ')} } = fourlane;\n`,

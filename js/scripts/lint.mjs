@@ -14,7 +14,14 @@ const files = (await run('git', ['ls-files', '--cached', '--others', '--exclude-
   .split('\n')
   .filter((file) => /\.(h|cpp)$/.test(file) && existsSync(join(ROOT, file)));
 const clang = join(await condaPackage('clang-tools', '21', ['clang=21']), 'bin');
-const ruff = join(await condaPackage('ruff', '0'), 'bin', 'ruff');
+const ruff = join(await condaPackage('ruff', '0.16'), 'bin', 'ruff');
+
+// conda-forge's clang does not look for the system's C++ library by itself.
+const nativeTarget = [
+  `--target=${(await run('g++', ['-dumpmachine'])).trim()}`,
+  '--gcc-toolchain=/usr',
+  ...(process.arch === 'x64' ? ['-mavx2', '-mfma'] : []),
+];
 
 /** @param {string} name */
 const npmTool = (name) => join(ROOT, 'node_modules', '.bin', name);
@@ -33,7 +40,7 @@ async function checkLayering(file) {
 /** @param {string} file */
 async function tidy(file) {
   const isWasmOnly = file.startsWith('bindings/') || file.startsWith('tests/bench/');
-  let target = process.arch === 'x64' ? ['-mavx2', '-mfma'] : [];
+  let target = nativeTarget;
   if (isWasmOnly) {
     const { path, env } = await emscripten();
     target = (await run(path, ['--cflags', '-msimd128', '-fwasm-exceptions'], { env }))

@@ -44,3 +44,8 @@ export function messageOf(error: unknown): string {
 export function classOf(value: unknown): string {
   return Object.prototype.toString.call(value).slice(8, -1);
 }
+
+/** For checking an argument from untyped code, without narrowing its type to `any[]`. */
+export function isArray(value: unknown): boolean {
+  return Array.isArray(value);
+}

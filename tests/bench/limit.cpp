@@ -45,9 +45,9 @@ double run_tiles() {
 }  // namespace
 
 // Giving out the addresses keeps the compiler from assuming that the arrays hold zeros.
-__attribute__((export_name("address"))) void* address(int which) {
+extern "C" __attribute__((export_name("address"))) void* address(int which) {
   return std::array<void*, 3>{left.data(), right.data(), result.data()}[which];
 }
-__attribute__((export_name("tile4"))) double tile4() { return run_tiles<4>(); }
-__attribute__((export_name("tile5"))) double tile5() { return run_tiles<5>(); }
-__attribute__((export_name("tile6"))) double tile6() { return run_tiles<6>(); }
+extern "C" __attribute__((export_name("tile4"))) double tile4() { return run_tiles<4>(); }
+extern "C" __attribute__((export_name("tile5"))) double tile5() { return run_tiles<5>(); }
+extern "C" __attribute__((export_name("tile6"))) double tile6() { return run_tiles<6>(); }

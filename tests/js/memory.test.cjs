@@ -57,6 +57,18 @@ test('a synchronous loop that never disposes stays bounded, and what it kept is 
   ).toEqual([true, true, [0, 2000, 4000, 6000, 8000]]);
 });
 
+test('live tensors that garbage keeps pushing out do not make the heap grow', () => {
+  const heapBytes = runScript(`
+    await fl.init();
+    const batches = Array.from({ length: 40 }, () => fl.tensor(new Float32Array(2 ** 18)));
+    for (let epoch = 0; epoch < 8; epoch++) {
+      for (const batch of batches) for (let i = 0; i < 8; i++) batch.add(i);
+    }
+    return fl.memory().heapBytes;
+  `);
+  expect(heapBytes).toBeLessThan(330 * 2 ** 20);
+});
+
 test('the garbage collector frees forgotten tensors, but not those that a view needs', () => {
   expect(
     runScript(

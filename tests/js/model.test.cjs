@@ -8,7 +8,7 @@ const { COUNTER } = require('../support/counter.cjs');
 const { fourlaneError } = require('../support/expectations.cjs');
 const fl = require('../support/fourlane.cjs');
 const { graph, model } = require('../support/onnx.cjs');
-const { random, value } = require('../support/values.cjs');
+const { ints, random, value } = require('../support/values.cjs');
 
 const ROWS = { dtype: 'float32', shape: ['rows', 2] };
 const WEIGHT = value('float32', [2, 4], [1, 0, 1, 2, 0, 1, 1, 3]);
@@ -197,6 +197,29 @@ describe.each([false, true])('with worker: %s', (worker) => {
     await expect(loading).rejects.toBe('enough');
     await stalledClosed;
     await expect(load(BYTES, { signal: controller.signal })).rejects.toBe('enough');
+  });
+
+  test('a signal cancels a stalled Response', async () => {
+    let cancel;
+    const cancelled = new Promise((resolve) => (cancel = resolve));
+    const body = new ReadableStream({
+      start: (stream) => stream.enqueue(BYTES.slice(0, 60)),
+      cancel,
+    });
+    const controller = new AbortController();
+    const onProgress = () => setTimeout(() => controller.abort('enough'), 10);
+    await expect(load(new Response(body), { signal: controller.signal, onProgress })).rejects.toBe(
+      'enough',
+    );
+    await cancelled;
+  });
+
+  test('a Split whose parts do not add up is an error', async () => {
+    const split = await load(model(x, (g) => g.Split('x', ints(2, 2), { outputs: 2 })));
+    await expect(split.run({ x: rows(6) })).rejects.toEqual(
+      fourlaneError('shape_mismatch', /^Split node.*\[6,2\] to \[4,2\]/),
+    );
+    split.dispose();
   });
 
   test('a signal stops an endless loop, and the runs queued behind it go on', async () => {

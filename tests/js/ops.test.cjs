@@ -102,6 +102,7 @@ describe('a bad call is a clear error, and the next one works', () => {
     ],
     [() => zeros(3).take(zeros(1)), 'dtype_mismatch', /indices must be integers, not float32/],
     [() => zeros(3).add([1, 2, 3]), 'invalid_argument', /expected a tensor, not Array/],
+    [() => zeros(3).take([0.5]), 'dtype_mismatch', /whole numbers/],
     [() => zeros(3).add(), 'invalid_argument', /input 1 is missing/],
     [() => zeros(1, 1, 1, 1, 1, 1, 1, 1).unsqueeze(0), 'unsupported', /at most 8 axes/],
     [() => zeros(1e5, 1e5), 'out_of_memory', /over the limit/],

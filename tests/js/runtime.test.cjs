@@ -40,7 +40,9 @@ test('tensors outlive shutdown, and models do not', async () => {
     TRANSFORMERS.find(({ architecture }) => architecture === 'vit').path,
   );
   const x = fl.tensor([1, 2]).mul(2);
+  const reversed = x.slice([null, null, -1]);
   fl.shutdown();
+  expect(reversed.toArray()).toEqual([4, 2]);
   expect(fl.memory()).toEqual({ heapBytes: 0, liveBytes: 0, tensors: 0 });
   await fl.init({ threads: 1 });
   expect(x.add(1).toArray()).toEqual([3, 5]);

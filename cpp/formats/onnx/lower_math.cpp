@@ -33,16 +33,17 @@ void lower_pow(NodeImport& node) {
 }
 
 Value* fold_inputs(NodeImport& node) {
-  Value* result = node.in(0);
+  Value* result = node.widen(node.in(0));
   for (int i = 1; i < std::ssize(node.inputs()); ++i)
     result = node.apply(node.op(), {result, node.in(i)});
   return result;
 }
 
-void lower_variadic(NodeImport& node) { node.out(fold_inputs(node)); }
+void lower_variadic(NodeImport& node) { node.out(node.like_input(fold_inputs(node))); }
 
 void lower_mean(NodeImport& node) {
-  node.out(divide(node, fold_inputs(node), node.number(static_cast<double>(node.inputs().size()))));
+  Value* count = node.number(static_cast<double>(node.inputs().size()));
+  node.out(node.like_input(divide(node, fold_inputs(node), count)));
 }
 
 void lower_clip(NodeImport& node) {
@@ -58,16 +59,10 @@ void lower_clip(NodeImport& node) {
 
 /// Reduces `x` over the node's axes. In ONNX an empty list means all axes, unless it opts out.
 Value* reduce(NodeImport& node, const Op& op, Value* x, int axes_moved_in = 18) {
-  Value* axes = node.list("axes", 1, axes_moved_in);
   const bool keeps_axes = node.integer("keepdims", 1) != 0;
-  if (node.integer("noop_with_empty_axes", 0) != 0) {
-    if (axes == nullptr) axes = node.integers({});
-  } else if (axes != nullptr) {
-    const std::optional<Shape>& shape = axes->type.shape;
-    if (!shape || !is_static(*shape))
-      fail(ErrorCode::unsupported, "the number of axes must be fixed");
-    if (product(*shape) == 0) axes = nullptr;
-  }
+  const bool empty_means_all = node.integer("noop_with_empty_axes", 0) == 0;
+  Value* axes = empty_means_all ? node.axes(axes_moved_in) : node.list("axes", 1, axes_moved_in);
+  if (axes == nullptr && !empty_means_all) axes = node.integers({});
   constexpr bool kEmptyGivesIdentity = true;
   return node.apply(op, {x, axes}, {keeps_axes, kEmptyGivesIdentity});
 }
@@ -77,7 +72,8 @@ void lower_reduction(NodeImport& node) {
 }
 
 Value* sum_of_squares(NodeImport& node) {
-  return reduce(node, kSum, node.apply(kMul, {node.in(0), node.in(0)}));
+  Value* x = node.widen(node.in(0));
+  return reduce(node, kSum, node.apply(kMul, {x, x}));
 }
 
 void lower_reduce_sum_square(NodeImport& node) { node.out(node.like_input(sum_of_squares(node))); }

@@ -22,8 +22,15 @@ void lower_gemm(NodeImport& node) {
     const DType dtype = promote_to_floating(x->type.dtype);
     return factor == 1 ? x : node.apply(kMul, {x, node.constant(Tensor::scalar(factor, dtype))});
   };
-  Value* result = scaled(node.apply(kMatmul, {matrix(0, "transA"), matrix(1, "transB")}),
-                         node.real("alpha", 1));
+  for (const int input : {0, 1}) {
+    const int rank = node.in(input)->rank();
+    if (rank >= 0 && rank != 2)
+      fail(ErrorCode::invalid_model, "input {} has {} axes, not 2", {input, rank});
+  }
+  const double alpha = node.real("alpha", 1);
+  Value* left = matrix(0, "transA");
+  Value* result = scaled(
+      node.apply(kMatmul, {alpha == 1 ? left : node.widen(left), matrix(1, "transB")}), alpha);
   const double beta = node.real("beta", 1);
   if (node.optional_in(2) != nullptr && beta != 0)
     result = node.apply(kAdd, {result, scaled(node.in(2), beta)});
@@ -53,10 +60,11 @@ Value* softmax_of(NodeImport& node, Value* x, std::int64_t axis) {
 }
 
 Value* log_softmax_of(NodeImport& node, Value* x, std::int64_t axis) {
+  x = node.widen(x);
   Value* axes = node.integers({axis});
   Value* shifted = node.apply(kSub, {x, node.apply(kMax, {x, axes}, {true, true})});
   Value* total = node.apply(kSum, {node.apply(kExp, {shifted}), axes}, {true});
-  return node.apply(kSub, {shifted, node.apply(kLog, {total})});
+  return node.like_input(node.apply(kSub, {shifted, node.apply(kLog, {total})}));
 }
 
 void lower_norm(NodeImport& node) {

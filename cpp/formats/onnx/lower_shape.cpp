@@ -82,8 +82,12 @@ void lower_transpose(NodeImport& node) {
   node.out(node.apply(kTranspose, {node.in(0)}, {order}));
 }
 
-void lower_with_axes(NodeImport& node) {
-  node.out(node.apply(node.op(), {node.in(0), node.list("axes", 1, 13)}));
+void lower_squeeze(NodeImport& node) {
+  node.out(node.apply(kSqueeze, {node.in(0), node.axes(13)}));
+}
+
+void lower_unsqueeze(NodeImport& node) {
+  node.out(node.apply(kUnsqueeze, {node.in(0), node.list("axes", 1, 13)}));
 }
 
 void lower_with_axis(NodeImport& node) {
@@ -111,13 +115,21 @@ void lower_split(NodeImport& node) {
   Value* even_length = node.apply(
       kTruncDiv, {node.apply(kAdd, {node.size(node.in(0), axis), node.integers({count - 1})}),
                   node.integers({count})});
-  Value* start = node.integers({0});
+  std::vector<Value*> bounds{node.integers({0})};
   for (int part = 0; part < count; ++part) {
     Value* length =
         lengths != nullptr ? node.apply(kTake, {lengths, node.integers({part})}) : even_length;
-    Value* end = node.apply(kAdd, {start, length});
-    node.out(node.apply(kSlice, {node.in(0), start, end, node.integers({axis})}), part);
-    start = end;
+    bounds.push_back(node.apply(kAdd, {bounds.back(), node.apply(kMaximum, {length, bounds[0]})}));
+  }
+  Value* x = node.in(0);
+  if (lengths != nullptr || node.opset() < 18) {
+    // This reshape fails unless the parts add up to the axis, and otherwise does nothing.
+    Value* after = node.sizes(x, axis == -1 ? kMaxRank : axis + 1);
+    x = node.apply(kReshape,
+                   {x, node.apply(kConcat, {node.sizes(x, 0, axis), bounds.back(), after})});
+  }
+  for (int part = 0; part < count; ++part) {
+    node.out(node.apply(kSlice, {x, bounds[part], bounds[part + 1], node.integers({axis})}), part);
   }
 }
 
@@ -150,10 +162,10 @@ constexpr Lowering kTable[] = {
     {"Size", lower_size},
     {"Slice", lower_slice},
     {"Split", lower_split},
-    {"Squeeze", lower_with_axes, &kSqueeze},
+    {"Squeeze", lower_squeeze},
     {"Transpose", lower_transpose},
     {"Trilu", lower_trilu},
-    {"Unsqueeze", lower_with_axes, &kUnsqueeze},
+    {"Unsqueeze", lower_unsqueeze},
 };
 
 }  // namespace

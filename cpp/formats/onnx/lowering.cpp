@@ -66,6 +66,15 @@ Value* NodeImport::list(std::string_view name, int input, int moved_in) {
   return found != nullptr ? integers(found->integers(AttributeProto::integers)) : nullptr;
 }
 
+Value* NodeImport::axes(int moved_in) {
+  Value* given = list("axes", 1, moved_in);
+  if (given == nullptr) return nullptr;
+  const std::optional<Shape>& shape = given->type.shape;
+  if (!shape || !is_static(*shape))
+    fail(ErrorCode::unsupported, "the number of axes must be fixed");
+  return product(*shape) == 0 ? nullptr : given;
+}
+
 std::unique_ptr<graph::Graph> NodeImport::body(std::string_view name,
                                                const std::vector<graph::Type>& input_types) {
   const Message& proto = required_attribute(name).message(AttributeProto::graph);

@@ -48,6 +48,8 @@ class NodeImport : public graph::Builder {
   /// A list of integers that is an attribute before opset `moved_in`, and an input from then on.
   /// Null if it is left out.
   Value* list(std::string_view name, int input, int moved_in);
+  /// The same for a list of axes, where an empty one counts as left out.
+  Value* axes(int moved_in);
   /// Imports the graph in an attribute, with inputs of the given types.
   std::unique_ptr<graph::Graph> body(std::string_view name,
                                      const std::vector<graph::Type>& input_types);
@@ -57,6 +59,10 @@ class NodeImport : public graph::Builder {
   Value* cast(Value* value, DType dtype);
   /// `value` in the dtype of the node's first input.
   Value* like_input(Value* value) { return cast(value, in(0)->type.dtype); }
+  /// `value` in float32 if it is a 16-bit float, for a lowering whose steps could overflow that.
+  Value* widen(Value* value) {
+    return is_floating(value->type.dtype) ? cast(value, compute_type(value->type.dtype)) : value;
+  }
   /// A scalar in the dtype of the node's first input.
   Value* number(double value) { return constant(Tensor::scalar(value, in(0)->type.dtype)); }
   /// The sizes of the axes from `begin` to `end`, which are clamped like a slice's bounds.

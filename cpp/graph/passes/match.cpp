@@ -39,7 +39,8 @@ Value* unscaled(const Value* value, double& factor) {
   Value* rest = nullptr;
   const auto take = [&](Value* other, double scale) {
     // A moderate factor can be applied elsewhere without overflow.
-    if (!(std::abs(factor * scale) > 1e-12 && std::abs(factor * scale) < 1e12)) return false;
+    const bool is_moderate = std::abs(factor * scale) > 1e-12 && std::abs(factor * scale) < 1e12;
+    if (!is_moderate) return false;
     factor *= scale;
     rest = other;
     return true;

@@ -30,6 +30,7 @@ bool is_worth_folding(const Node& node) {
 Value* fold_constants(Builder& builder, const Node& node) {
   if (!is_worth_folding(node)) return nullptr;
   std::vector<const Tensor*> inputs;
+  inputs.reserve(node.inputs.size());
   for (const Value* input : node.inputs)
     inputs.push_back(input != nullptr ? &input->constant : nullptr);
   try {
@@ -72,13 +73,10 @@ Value* skip_identity(const Node& node) {
   const Type& type = node.output()->type;
   Value* input = node.inputs[0];
   if (node.op == &ops::kCast) return input->type.dtype == type.dtype ? input : nullptr;
-  // Only with a fixed target is the op certain to succeed, so that dropping it hides no error.
-  const bool keeps_order = node.op == &ops::kReshape || node.op == &ops::kExpand;
-  if (keeps_order && type.shape && type.shape == input->type.shape && is_static(*type.shape) &&
-      node.inputs[1]->constant) {
-    return input;
-  }
-  return nullptr;
+  // An expansion to a size that may vary can fail, and dropping it would hide that.
+  const bool keeps_order =
+      node.op == &ops::kReshape || (node.op == &ops::kExpand && node.inputs[1]->constant);
+  return keeps_order && type.shape && type.shape == input->type.shape ? input : nullptr;
 }
 
 Value* merge_transposes(Builder& builder, const Node& node) {

@@ -9,6 +9,7 @@ export class Cell {
   outside: Uint8Array | null = null;
   /** How many tensors view it and have not been disposed of. */
   views = 0;
+  hasMovedOut = false;
 
   // While it is in the heap: its neighbours in order of use, and the state of its finalizer.
   newer: Cell | null = null;

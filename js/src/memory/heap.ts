@@ -6,22 +6,20 @@
 import { type Engine, engine } from '../runtime/engine.js';
 import type { Cell } from './cell.js';
 
-const INITIAL_BYTE_BUDGET = 192 * 2 ** 20;
-const MAX_BYTE_BUDGET = 2 ** 31;
+/** For cells that may be garbage. One that has moved out and come back has proved that it is not. */
+const UNPROVEN_BYTE_BUDGET = 192 * 2 ** 20;
+const BYTE_BUDGET = 2 ** 31;
 const CELL_BUDGET = 16_384;
-const LARGE_CELL_BYTES = 2 ** 16;
 
 let newest: Cell | null = null;
 let oldest: Cell | null = null;
 let cellCount = 0;
 let byteCount = 0;
-let byteBudget = INITIAL_BYTE_BUDGET;
+let unprovenByteCount = 0;
 let unwatchedCount = 0;
 let isWatchScheduled = false;
 
 const finalizers = new FinalizationRegistry<Cell>(free);
-/** The bytes of large cells that were moved out, as opposed to made outside. */
-const evicted = new WeakSet<Uint8Array>();
 
 function link(cell: Cell): void {
   cell.older = newest;
@@ -57,6 +55,7 @@ export function admit(host: Engine, cell: Cell, handle: number, anchor: object):
   link(cell);
   cellCount++;
   byteCount += cell.size;
+  if (!cell.hasMovedOut) unprovenByteCount += cell.size;
   unwatchedCount++;
   if (!isWatchScheduled) {
     isWatchScheduled = true;
@@ -78,6 +77,7 @@ export function free(cell: Cell): void {
   unlink(cell);
   cellCount--;
   byteCount -= cell.size;
+  if (!cell.hasMovedOut) unprovenByteCount -= cell.size;
   engine?.native.release(cell.handle);
   cell.handle = 0;
 }
@@ -86,12 +86,11 @@ function moveOut(host: Engine, cell: Cell): void {
   const bytes = host.bytes(cell.handle, 0, cell.size).slice();
   free(cell);
   cell.outside = bytes;
-  if (cell.size >= LARGE_CELL_BYTES) evicted.add(bytes);
+  cell.hasMovedOut = true;
 }
 
 function moveAllOut(): void {
   while (engine !== undefined && oldest !== null) moveOut(engine, oldest);
-  byteBudget = INITIAL_BYTE_BUDGET;
 }
 
 /** Moves cells out, oldest first, while `shouldContinue` holds. Call it only between native calls. */
@@ -103,12 +102,14 @@ function evictWhile(host: Engine, shouldContinue: (cell: Cell) => boolean): void
   }
 }
 
-function isOverBudget(cell: Cell): boolean {
-  return cell !== newest && (byteCount > byteBudget || cellCount > CELL_BUDGET);
+function isOverBudget(): boolean {
+  return (
+    unprovenByteCount > UNPROVEN_BYTE_BUDGET || byteCount > BYTE_BUDGET || cellCount > CELL_BUDGET
+  );
 }
 
 export function enforceBudget(host: Engine): void {
-  if (byteCount > byteBudget || cellCount > CELL_BUDGET) evictWhile(host, isOverBudget);
+  if (isOverBudget()) evictWhile(host, (cell) => cell !== newest && isOverBudget());
 }
 
 /** Throws the error of a native call that has failed, unless moving everything out makes room for it. */
@@ -140,8 +141,6 @@ export function moveIn(host: Engine, cell: Cell, anchor: object): boolean {
   host.bytes(handle, 0, cell.size).set(bytes);
   cell.outside = null;
   admit(host, cell, handle, anchor);
-  // A cell that comes back was alive, so the working set is larger than the budget.
-  if (evicted.has(bytes)) byteBudget = Math.min(byteBudget + cell.size, MAX_BYTE_BUDGET);
   return true;
 }
 

@@ -1,3 +1,5 @@
+import { classOf, FourlaneError } from '../errors.js';
+
 /** The state of one call that may be cancelled. It is far cheaper to make than an AbortController. */
 export class Cancellation {
   private outcome: { reason: unknown } | undefined;
@@ -39,6 +41,12 @@ export async function withSignal<T>(
   signal: AbortSignal | undefined,
   body: (cancellation: Cancellation) => Promise<T>,
 ): Promise<T> {
+  if (signal !== undefined && classOf(signal) !== 'AbortSignal') {
+    throw new FourlaneError(
+      'invalid_argument',
+      `signal must be an AbortSignal, not ${classOf(signal)}`,
+    );
+  }
   if (signal?.aborted) throw signal.reason;
   const cancellation = new Cancellation();
   const abort = (): void => {

@@ -26,7 +26,7 @@ export interface LoadOptions {
 }
 
 /** Loads an ONNX model. Its weights go into place as they arrive, so the file is never held whole. */
-export function loadModel(source: ModelSource, options: LoadOptions = {}): Promise<Model> {
+export async function loadModel(source: ModelSource, options: LoadOptions = {}): Promise<Model> {
   const { onProgress, signal, worker = platform().isPageThread(), outputs = [] } = options;
   return withSignal(signal, async (cancellation) => {
     if (!Array.isArray(outputs) || !outputs.every((name) => typeof name === 'string')) {

@@ -4,13 +4,21 @@ import { type ByteStream, platform } from '../platform/platform.js';
 /** A URL, a path in Node, or the bytes themselves. */
 export type ModelSource = string | URL | ArrayBufferLike | ArrayBufferView | Blob | Response;
 
-async function* chunksOf(stream: ReadableStream<Uint8Array> | null): AsyncIterable<Uint8Array> {
+async function* chunksOf(
+  stream: ReadableStream<Uint8Array> | null,
+  signal: AbortSignal | undefined,
+): AsyncIterable<Uint8Array> {
   if (stream === null) return;
   const reader = stream.getReader();
+  // Cancelling also ends a read that is waiting on a stalled stream.
+  const cancel = (): void => void reader.cancel().catch(() => undefined);
+  signal?.addEventListener('abort', cancel);
   try {
+    signal?.throwIfAborted();
     for (let next = await reader.read(); !next.done; next = await reader.read()) yield next.value;
   } finally {
-    reader.cancel().catch(() => undefined);
+    signal?.removeEventListener('abort', cancel);
+    cancel();
   }
 }
 
@@ -22,14 +30,14 @@ function fromBytes(bytes: Uint8Array): ByteStream {
   return { chunks: chunks(), size: bytes.length };
 }
 
-function fromResponse(response: Response): ByteStream {
+function fromResponse(response: Response, signal: AbortSignal | undefined): ByteStream {
   if (!response.ok) {
     response.body?.cancel().catch(() => undefined);
     throw new Error(`HTTP ${response.status} ${response.statusText}`.trim());
   }
   // The header counts compressed bytes, and a page is not always told that they are.
   const expectedSize = Number(response.headers.get('content-length')) || undefined;
-  return { chunks: chunksOf(response.body), expectedSize };
+  return { chunks: chunksOf(response.body, signal), expectedSize };
 }
 
 async function open(source: ModelSource, signal: AbortSignal | undefined): Promise<ByteStream> {
@@ -41,13 +49,15 @@ async function open(source: ModelSource, signal: AbortSignal | undefined): Promi
       return fromBytes(new Uint8Array(source as ArrayBuffer));
     case 'Blob':
     case 'File':
-      return { chunks: chunksOf((source as Blob).stream()), size: (source as Blob).size };
+      return { chunks: chunksOf((source as Blob).stream(), signal), size: (source as Blob).size };
     case 'Response':
-      return fromResponse(source as Response);
+      return fromResponse(source as Response, signal);
     case 'String':
     case 'URL': {
       const location = (source as string | URL).toString();
-      return platform().openFile(location) ?? fromResponse(await fetch(location, { signal }));
+      return (
+        platform().openFile(location) ?? fromResponse(await fetch(location, { signal }), signal)
+      );
     }
     default:
       throw new FourlaneError(

@@ -1,7 +1,7 @@
 // The path of every eager op: arguments into the shared buffer, one native call, a tensor out.
 
 import { dtypeCode } from '../dtype.js';
-import { classOf, FourlaneError } from '../errors.js';
+import { classOf, isArray, FourlaneError } from '../errors.js';
 import { Cell } from '../memory/cell.js';
 import { admit, enforceBudget, moveIn, retryOutOfMemory } from '../memory/heap.js';
 import { type Engine, requireEngine } from '../runtime/engine.js';
@@ -138,7 +138,7 @@ function writeList(
   list: readonly number[],
   user: string,
 ): number {
-  if (!Array.isArray(list as unknown) || list.length > MAX_RANK) throw notAList(user, list);
+  if (!isArray(list) || list.length > MAX_RANK) throw notAList(user, list);
   buffer[at++] = list.length;
   for (const value of list) {
     if (typeof value !== 'number' || value !== Math.trunc(value)) throw notAList(user, list);

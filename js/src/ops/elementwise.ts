@@ -23,9 +23,7 @@ function applyToScalars(primitive: Op, operands: Operand[], standAlone = false):
       typeof operand === 'bigint' &&
       (operand >= 2n ** 63n ||
         operands.some((other) => other instanceof Tensor && other.dtype === 'uint64'));
-    made.push(
-      tensor(operand as Exclude<Operand, Tensor>, { dtype: isUnsigned ? 'uint64' : undefined }),
-    );
+    made.push(tensor(operand, { dtype: isUnsigned ? 'uint64' : undefined }));
     return made[made.length - 1];
   };
   try {

@@ -1,5 +1,5 @@
 import { type DType, dtypeCode } from '../dtype.js';
-import { classOf, FourlaneError } from '../errors.js';
+import { classOf, isArray, FourlaneError } from '../errors.js';
 import { tensor } from '../tensor/create.js';
 import { Tensor } from '../tensor/tensor.js';
 import { type Axes, axisList, Integers, op } from './dispatch.js';
@@ -56,7 +56,7 @@ export function slice(x: Tensor, ...ranges: Range[]): Tensor {
 
 /** Joins tensors along an existing axis. */
 export function concat(tensors: readonly Tensor[], axis = 0): Tensor {
-  if (!Array.isArray(tensors as unknown)) {
+  if (!isArray(tensors)) {
     throw new FourlaneError(
       'invalid_argument',
       `concat: expected an array of tensors, not ${classOf(tensors)}`,
@@ -68,6 +68,9 @@ export function concat(tensors: readonly Tensor[], axis = 0): Tensor {
 /** Whole slices along `axis`, which the shape of `indices` replaces. Negative indices count from the end. */
 export function take(x: Tensor, indices: Tensor | number | readonly number[], axis = 0): Tensor {
   if (indices instanceof Tensor) return op('take').apply([x, indices], [axis]);
+  if (![indices].flat(Infinity).every(Number.isInteger)) {
+    throw new FourlaneError('dtype_mismatch', 'take: indices must be whole numbers, or a tensor');
+  }
   const list = tensor(indices, { dtype: 'int64' });
   try {
     return take(x, list, axis);

@@ -60,7 +60,10 @@ export function info(): RuntimeInfo {
  * them. Tensors keep their values, and `init` works again afterwards.
  */
 export function shutdown(): void {
-  if (engine === undefined) return;
+  if (engine === undefined) {
+    starting?.then(shutdown, () => undefined);
+    return;
+  }
   for (const release of [...engine.onShutdown].reverse()) release();
   setEngine(undefined);
   starting = localInfo = undefined;

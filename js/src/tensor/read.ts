@@ -1,15 +1,37 @@
 import { ARRAY_CLASSES, decodeHalf, isHalf, type TypedArray } from '../dtype.js';
 import { clone } from '../ops/shaping.js';
 import { requireEngine } from '../runtime/engine.js';
+import type { Layout } from './layout.js';
 import type { Tensor } from './tensor.js';
 
 export type Element = number | bigint | boolean;
 export type NestedElements = Element | NestedElements[];
 
+/** Reads a view whose bytes are outside the heap, where there may be no engine to ask. */
+function readStrided(
+  bytes: Uint8Array,
+  { dtype, sizes, strides, offset, size, elementBytes }: Layout,
+): TypedArray {
+  const source = new ARRAY_CLASSES[dtype](
+    bytes.buffer,
+    bytes.byteOffset,
+    bytes.length / elementBytes,
+  );
+  const target = new ARRAY_CLASSES[dtype](size);
+  let next = 0;
+  const visit = (axis: number, at: number): void => {
+    if (axis === sizes.length) target[next++] = source[at];
+    else for (let i = 0; i < sizes[axis]; i++) visit(axis + 1, at + i * strides[axis]);
+  };
+  visit(0, offset);
+  return target;
+}
+
 export function readData(tensor: Tensor): TypedArray {
   const cell = tensor.liveCell('data');
   const { layout } = tensor;
   if (!layout.isDense) {
+    if (cell.outside !== null) return readStrided(cell.outside, layout);
     const dense = clone(tensor);
     try {
       return readData(dense);

@@ -10,10 +10,9 @@ import { type Element, type NestedElements, readData, readElements, toNested } f
 export const tracking: { made: Tensor[] | null } = { made: null };
 
 /** Hosts without `using` get the symbol that compilers fall back on. */
-export const DISPOSE: typeof Symbol.dispose = ((Symbol.dispose as symbol | undefined) ??
-  Symbol.for('Symbol.dispose')) as typeof Symbol.dispose;
+export const DISPOSE = (Symbol.dispose as symbol | undefined) ?? Symbol.for('Symbol.dispose');
 
-// eslint-disable-next-line @typescript-eslint/no-empty-object-type -- ops/methods.ts installs them.
+// ops/methods.ts installs the methods.
 export interface Tensor extends TensorMethods, Disposable {}
 
 /**

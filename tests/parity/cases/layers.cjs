@@ -1,5 +1,5 @@
 const { TYPES } = require('../../support/onnx.cjs');
-const { random, scalar } = require('../../support/values.cjs');
+const { ints, random, scalar } = require('../../support/values.cjs');
 
 function products(add) {
   const shapes = [
@@ -115,6 +115,25 @@ function normalizations(add) {
   );
 }
 
+function halves(add) {
+  add(
+    'float16 steps that would overflow',
+    { x: random([2, 70000], { low: 300, high: 300.1 }) },
+    (g, x) => {
+      const wide = g.Cast(x, { to: TYPES.float16 });
+      const narrow = g.Slice(wide, ints(0), ints(2), ints(1));
+      const results = [
+        g.ReduceL2(narrow),
+        g.Gemm(narrow, narrow, { transB: 1, alpha: 0.125 }),
+        g.LogSoftmax(wide),
+      ];
+      return results.map((result) =>
+        g.Round(g.Div(g.Cast(result, { to: TYPES.float32 }), scalar(7))),
+      );
+    },
+  );
+}
+
 function activations(add) {
   const x = random([1001], { low: -6, high: 6 });
   const gate = (g, x, divisor = Math.SQRT2) => g.Add(scalar(1), g.Erf(g.Div(x, scalar(divisor))));
@@ -192,5 +211,5 @@ function attentions(add) {
 }
 
 module.exports = (add) => {
-  for (const family of [products, normalizations, activations, attentions]) family(add);
+  for (const family of [products, normalizations, halves, activations, attentions]) family(add);
 };

@@ -9,6 +9,11 @@ module.exports = (add) => {
     g.Reshape(x, ints(0, -1)),
     g.Reshape(g.Transpose(x), ints(-1, 6)),
   ]);
+  add('Reshape to a size that turns out to be 0', { x, y: random([0]) }, (g, x, y) => {
+    const flat = g.Reshape(x, g.Concat(g.Shape(y), ints(-1), { axis: 0 }));
+    return [flat, [g.Shape(flat), { dtype: 'int64' }]];
+  });
+  add('Squeeze with an empty list', { x: random([1, 3, 1]) }, (g, x) => g.Squeeze(x, ints()));
   add('Flatten', { x }, (g, x) => [0, 1, -1, 3].map((axis) => g.Flatten(x, { axis })));
   add('Squeeze and Unsqueeze', { x }, (g, x) => [
     g.Unsqueeze(x, ints(-1, 0)),
