@@ -108,21 +108,21 @@ void finish_rows(const Gemm<T>& p, Index first, Index count) {
 template <class T>
 void multiply_by_dots(const Gemm<T>& p) {
   // Rows of the long side per pass, few enough to stay cached for the short side's next row.
-  constexpr Index kPass = 16;
+  const Index pass = std::min(p.rows, p.columns) == 1 ? p.rows * p.columns : std::max<Index>(kBlockBytes / Index{sizeof(T)} / p.depth, 4);
   const T* b = static_cast<const T*>(p.b.data);
   const Index b_stride = p.b.column_stride;
   if (p.rows <= p.columns) {
-    for (Index column = 0; column < p.columns; column += kPass) {
+    for (Index column = 0; column < p.columns; column += pass) {
       for (Index row = 0; row < p.rows; ++row) {
         dot_rows(p.a + row * p.a_stride, b + column * b_stride, b_stride,
-                 std::min(kPass, p.columns - column), p.depth, p.c + row * p.c_stride + column, 1);
+                 std::min(pass, p.columns - column), p.depth, p.c + row * p.c_stride + column, 1);
       }
     }
   } else {
-    for (Index row = 0; row < p.rows; row += kPass) {
+    for (Index row = 0; row < p.rows; row += pass) {
       for (Index column = 0; column < p.columns; ++column) {
         dot_rows(b + column * b_stride, p.a + row * p.a_stride, p.a_stride,
-                 std::min(kPass, p.rows - row), p.depth, p.c + row * p.c_stride + column,
+                 std::min(pass, p.rows - row), p.depth, p.c + row * p.c_stride + column,
                  p.c_stride);
       }
     }
@@ -131,6 +131,19 @@ void multiply_by_dots(const Gemm<T>& p) {
     add_row(p.c + row * p.c_stride, p.bias, p.columns);
   }
   finish_rows(p, 0, p.rows);
+}
+
+/// Whether b is a transposed matrix that is large beside a. Packing reads it in many short runs,
+/// which from main memory would take longer than the product, so each block is first read in order.
+template <class T>
+bool is_read_ahead(const Gemm<T>& p) {
+  constexpr Index kMaxRows = 256;
+  return p.b_layout == Layout::strided && p.b.row_stride == 1 && p.b.column_stride == p.depth && p.rows <= kMaxRows &&
+         p.depth * p.columns > kBlockBytes / Index{sizeof(T)};
+}
+
+void read_ahead(const void* data, Index bytes) {
+  for (Index offset = 0; offset < bytes; offset += 64) (void)static_cast<const volatile char*>(data)[offset];
 }
 
 /// Points `strip` at rows `[first, first + strip.depth)` of b, in a form that tiles can read.
@@ -194,10 +207,13 @@ void multiply(const Gemm<T>& p, Scheme scheme, T* scratch) {
   // A partial panel cannot be read in place, since tiles read all of its width.
   const Index ragged = scheme.method == Method::in_place ? p.columns % kWidth<T> : 0;
   const Index body = p.columns - ragged;
-  const Index blocks = block_count(p, scheme.block_depth);
+  const bool reads_ahead = is_read_ahead(p);
+ const Index blocks = block_count(p, reads_ahead ? p.depth : scheme.block_depth);
   for (Index block = 0, column = 0; block < blocks; ++block) {
     const Index end = piece_start(body, kWidth<T>, blocks, block + 1);
-    multiply_block(part_of(p, 0, p.rows, column, end - column), scheme, scratch);
+    const Gemm<T> part = part_of(p, 0, p.rows, column, end - column);
+ if (reads_ahead) read_ahead(part.b.data, part.columns * p.depth * Index{sizeof(T)});
+ multiply_block(part, scheme, scratch);
     column = end;
   }
   if (ragged > 0) {

@@ -4,6 +4,7 @@
 
 #include "core/storage.h"
 #include "core/thread_pool.h"
+#include "kernels/copy.h"
 #include "kernels/row_fold.h"
 
 namespace fourlane::kernels {
@@ -64,6 +65,19 @@ BlockReducer block_reducer(Reduction reduction, DType dtype) {
 }
 
 template <class T>
+Index scan_for_extreme(const T* row, Index length, bool largest) {
+  Index position = 0;
+  T best = row[0];
+  for (Index i = 1; i < length; ++i) {
+    const T value = row[i];
+    const bool wins = best == best && ((largest ? value > best : value < best) || value != value);
+    position = wins ? i : position;
+    best = row[position];
+  }
+  return position;
+}
+
+template <class T>
 Index find_first(const T* row, Index length, T wanted) {
   const bool wants_nan = wanted != wanted;
   Index i = 0;
@@ -75,6 +89,22 @@ Index find_first(const T* row, Index length, T wanted) {
   return i;
 }
 
+/// Rows this short would spend all their time on the tail and on folding lanes.
+constexpr Index kMaxShortRow = 12;
+
+/// Transposes blocks of short rows, so that each lane reduces a row of its own.
+void reduce_short_rows(BlockReducer reduce_block, Index size, const std::byte* x, AxisSplit split, std::byte* out) {
+  constexpr Index kRows = 256;
+  parallel_ranges(split.outer, static_cast<double>(split.length), [&](Index begin, Index end) {
+    std::array<double, kMaxShortRow * kRows> columns;
+    for (Index row = begin; row < end; row += kRows) {
+      const Index rows = std::min(kRows, end - row);
+      transpose(size, rows, split.length, x + row * split.length * size, split.length, columns.data(), kRows);
+      reduce_block(columns.data(), split.length, kRows, rows, out + row * size);
+    }
+  });
+}
+
 }  // namespace
 
 void reduce(Reduction reduction, DType dtype, const void* x, AxisSplit split, void* out) {
@@ -82,6 +112,10 @@ void reduce(Reduction reduction, DType dtype, const void* x, AxisSplit split, vo
   constexpr Index kColumnsPerBlock = 1024;
   const BlockReducer reduce_block = block_reducer(reduction, dtype);
   const Index size = size_of(dtype);
+  if (split.inner == 1 && split.length <= kMaxShortRow) {
+    reduce_short_rows(reduce_block, size, static_cast<const std::byte*>(x), split, static_cast<std::byte*>(out));
+    return;
+  }
   const Index block = split.inner == 1 ? kSumBlock : kRowsPerBlock;
   const Index blocks = std::max<Index>(divide_up(split.length, block), 1);
   const Index strips = divide_up(split.inner, kColumnsPerBlock);
@@ -122,6 +156,10 @@ void arg_reduce(Reduction reduction, DType dtype, const void* x, Index rows, Ind
     parallel_ranges(rows, 30 + 0.5 * static_cast<double>(length), [&](Index begin, Index end) {
       for (Index row = begin; row < end; ++row) {
         const T* values = static_cast<const T*>(x) + row * length;
+        if (length <= kMaxShortRow) {
+ out[row] = scan_for_extreme(values, length, reduction == Reduction::max);
+ continue;
+ }
         T extreme;
         reduce_block(values, length, 1, 1, &extreme);
         out[row] = find_first(values, length, extreme);

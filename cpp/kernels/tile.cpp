@@ -24,18 +24,21 @@ void multiply_tiles(const Strip<T>& strip, Index first, Index count) {
   constexpr int kVectors = 2 * Panels;
   const Index a_stride = strip.a_stride;
   const Index b_stride = strip.b_stride;
-  const Index panel_stride = strip.panel_stride;
-  for (Index panel = first; count > 0; --count, panel += Panels) {
+  // Packed panels of one tile are taken far apart, so that each is part of a long stream.
+  const Index spacing = b_stride == kWidth<T> ? count : 1;
+  const Index b_spacing = spacing * strip.panel_stride;
+  const auto column_of = [&](int v) { return v / 2 * spacing * kWidth<T> + v % 2 * kLanes<T>; };
+  for (Index panel = first; count > 0; --count, panel += spacing == 1 ? Panels : 1) {
     std::array<std::array<simd::Vector<T>, kVectors>, Rows> sums{};
     const T* a = strip.a;
     const T* const a_end = a + strip.depth;
-    const T* b = strip.b + panel * panel_stride;
+    const T* b = strip.b + panel * strip.panel_stride;
     // Unrolled, this loop has all its loads moved to the top, and the sums spill.
 #pragma GCC unroll 1
     for (; a != a_end; ++a, b += b_stride) {
       std::array<simd::Vector<T>, kVectors> right;
       unroll<kVectors>(
-          [&](int v) { right[v] = simd::load(b + v / 2 * panel_stride + v % 2 * kLanes<T>); });
+          [&](int v) { right[v] = simd::load(b + v / 2 * b_spacing + v % 2 * kLanes<T>); });
       unroll<Rows>([&](int row) {
         const auto left = simd::splat(a[row * a_stride]);
         unroll<kVectors>(
@@ -45,14 +48,14 @@ void multiply_tiles(const Strip<T>& strip, Index first, Index count) {
     if (strip.addend != nullptr) {
       const T* addend = strip.addend + panel * kWidth<T>;
       unroll<Rows>([&](int row) {
-        unroll<kVectors>([&](int v) { sums[row][v] += simd::load(addend + v * kLanes<T>); });
+        unroll<kVectors>([&](int v) { sums[row][v] += simd::load(addend + column_of(v)); });
         addend += strip.addend_stride;
       });
     }
     T* c = strip.c + panel * kWidth<T>;
     const Index c_stride = strip.c_stride;
     unroll<Rows>([&](int row) {
-      unroll<kVectors>([&](int v) { simd::store(c + v * kLanes<T>, sums[row][v]); });
+      unroll<kVectors>([&](int v) { simd::store(c + column_of(v), sums[row][v]); });
       c += c_stride;
     });
   }
@@ -146,12 +149,12 @@ void multiply_strip(const Strip<T>& strip) {
 template <class T>
 void dot_rows(const T* x, const T* rows, Index row_stride, Index count, Index depth, T* out,
               Index out_stride) {
-  Index i = 0;
-  for (; i + 4 <= count; i += 4) {
-    dot_group<T, 4>(x, rows + i * row_stride, row_stride, depth, out + i * out_stride, out_stride);
+  // The four rows of a group are far apart, so that each is part of a long stream.
+  const Index groups = count / 4;
+  for (Index i = 0; i < groups; ++i) {
+    dot_group<T, 4>(x, rows + i * row_stride, groups * row_stride, depth, out + i * out_stride, groups * out_stride);
   }
-  for (; i < count; ++i)
-    dot_group<T, 1>(x, rows + i * row_stride, 0, depth, out + i * out_stride, 0);
+  for (Index i = 4 * groups; i < count; ++i) dot_group<T, 1>(x, rows + i * row_stride, 0, depth, out + i * out_stride, 0);
 }
 
 template void multiply_strip(const Strip<float>&);

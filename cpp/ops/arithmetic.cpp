@@ -1,6 +1,7 @@
 #include "ops/arithmetic.h"
 
 #include <cmath>
+#include <limits>
 
 #include "ops/define_elementwise.h"
 #include "ops/registry.h"
@@ -47,6 +48,7 @@ template <class T>
 T power(T base, T exponent) {
   if constexpr (std::is_floating_point_v<T>) {
     if (exponent == 2) return base * base;
+    if (exponent == T(0.5)) return std::isinf(base) ? std::abs(base) : std::sqrt(base) + 0;
     return exponent == 3 ? base * base * base : std::pow(base, exponent);
   } else {
     if constexpr (std::is_signed_v<T>) {
@@ -65,6 +67,11 @@ template <class V>
 V power_of_vectors(V base, V exponent) {
   if (!simd::any((simd::I32)(exponent != 2))) return base * base;
   if (!simd::any((simd::I32)(exponent != 3))) return base * base * base;
+  if constexpr (FloatVector<V>) {
+    using T = simd::Lane<V>;
+    const auto other = (exponent != T(0.5)) | (base == -std::numeric_limits<T>::infinity());
+    if (!simd::any((simd::I32)other)) return simd::sqrt(base) + 0;
+  }
   return per_lane(power<simd::Lane<V>>, base, exponent);
 }
 

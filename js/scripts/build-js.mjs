@@ -31,7 +31,7 @@ export async function buildJs() {
     bundle('node', 'node.cjs', { platform: 'node', format: 'cjs' }),
     bundle('node-worker', 'node-worker.cjs', { platform: 'node', format: 'cjs' }),
     bundle('web', 'web.mjs', { format: 'esm' }),
-    bundle('web-worker', 'web-worker.js', { format: 'esm', minify: true }),
+    bundle('web-worker', 'web-worker.js', { format: 'esm' }),
   ]);
   // Node's ES module wraps the CommonJS one, so that a program that uses both has one runtime.
   /** @type {(path: string) => object} */

@@ -53,6 +53,7 @@ TEST(Matmul, IsRightAroundEveryBlockEdge) {
   check_product(3, 4097, 5);
   check_product(70, 300, 2);
   check_product(2, 40, 9001);
+  check_product(3, 700, 701);
 }
 
 TEST(Matmul, IsRightInFloat64) {

@@ -1,32 +1,14 @@
 import { FourlaneError } from '../errors.js';
 import { allocating } from '../memory/heap.js';
 import { takeResult, writeArguments } from '../ops/dispatch.js';
-import { platform } from '../platform/platform.js';
 import type { Engine } from '../runtime/engine.js';
 import { STORAGE_HEADER_BYTES } from '../runtime/native.js';
 import type { Tensor } from '../tensor/tensor.js';
 import type { Cancellation } from './cancellation.js';
 import type { Description, Session, SessionOptions } from './session.js';
+import { inSlices } from './slices.js';
 
-/** How long work may keep the thread before other tasks, such as a cancel, get a turn. */
-const SLICE_MS = 20;
 const STAGING_BYTES = 1 << 18;
-
-let sliceStart = 0;
-
-/** Runs `step`, which is given the time that it may take, until it says that it is done. */
-async function inSlices(
-  cancellation: Cancellation,
-  step: (milliseconds: number) => boolean,
-): Promise<void> {
-  do {
-    if (performance.now() - sliceStart >= SLICE_MS) {
-      await platform().yieldTask();
-      sliceStart = performance.now();
-    }
-    cancellation.throwIfCancelled();
-  } while (!step(Math.max(sliceStart + SLICE_MS - performance.now(), 0)));
-}
 
 /** A model in this thread's engine. */
 export class LocalSession implements Session {

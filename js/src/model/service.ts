@@ -6,6 +6,7 @@ import { init } from '../runtime/init.js';
 import { Cancellation } from './cancellation.js';
 import { LocalSession } from './local-session.js';
 import type { Description, SessionOptions } from './session.js';
+import { beginSlice } from './slices.js';
 import { moving, pack, type PackedTensor, type Reply, toReply, unpack } from './transport.js';
 
 /** What the worker offers. The other side numbers the sessions and the calls. */
@@ -64,6 +65,7 @@ export class ModelService {
     call: number,
     work: (session: LocalSession, cancellation: Cancellation) => Promise<T>,
   ): Promise<Reply<T>> {
+    beginSlice();
     const cancellation = new Cancellation();
     this.calls.set(call, cancellation);
     return toReply(() => {

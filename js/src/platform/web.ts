@@ -24,6 +24,18 @@ function startWorker(url: string, name: string, onError: (cause: unknown) => voi
   return worker;
 }
 
+let channel: MessageChannel | undefined;
+const waiting: (() => void)[] = [];
+
+function yieldTask(): Promise<void> {
+  if (channel === undefined) {
+    channel = new MessageChannel();
+    channel.port1.onmessage = () => waiting.shift()?.();
+  }
+  channel.port2.postMessage(undefined);
+  return new Promise((resolve) => waiting.push(resolve));
+}
+
 export function webPlatform(assets: () => WebAssets): Platform {
   return {
     cores: () => navigator.hardwareConcurrency || 1,
@@ -71,16 +83,7 @@ export function webPlatform(assets: () => WebAssets): Platform {
       };
     },
 
-    yieldTask: () =>
-      new Promise((resolve) => {
-        const { port1, port2 } = new MessageChannel();
-        port1.onmessage = () => {
-          port1.close();
-          resolve();
-        };
-        port2.postMessage(undefined);
-      }),
-
+    yieldTask,
     sleep: (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds)),
     openFile: () => undefined,
   };
