@@ -13,7 +13,7 @@
 namespace fourlane::kernels {
 namespace {
 
-constexpr Index kBlockBytes = Index{512} * 1024;
+constexpr Index kBlockBytes = Index{384} * 1024;
 /// A b of this size stays in the L1 cache whatever its stride, so packing it gains nothing.
 constexpr Index kInPlaceBytes = Index{16} * 1024;
 /// Few enough rows of an unpacked b at once for the prefetcher to follow each.
@@ -108,7 +108,9 @@ void finish_rows(const Gemm<T>& p, Index first, Index count) {
 template <class T>
 void multiply_by_dots(const Gemm<T>& p) {
   // Rows of the long side per pass, few enough to stay cached for the short side's next row.
-  const Index pass = std::min(p.rows, p.columns) == 1 ? p.rows * p.columns : std::max<Index>(kBlockBytes / Index{sizeof(T)} / p.depth, 4);
+  const Index pass = std::min(p.rows, p.columns) == 1
+                         ? p.rows * p.columns
+                         : std::max<Index>(kBlockBytes / Index{sizeof(T)} / p.depth, 4);
   const T* b = static_cast<const T*>(p.b.data);
   const Index b_stride = p.b.column_stride;
   if (p.rows <= p.columns) {
@@ -138,12 +140,13 @@ void multiply_by_dots(const Gemm<T>& p) {
 template <class T>
 bool is_read_ahead(const Gemm<T>& p) {
   constexpr Index kMaxRows = 256;
-  return p.b_layout == Layout::strided && p.b.row_stride == 1 && p.b.column_stride == p.depth && p.rows <= kMaxRows &&
-         p.depth * p.columns > kBlockBytes / Index{sizeof(T)};
+  return p.b_layout == Layout::strided && p.b.row_stride == 1 && p.b.column_stride == p.depth &&
+         p.rows <= kMaxRows && p.depth * p.columns > kBlockBytes / Index{sizeof(T)};
 }
 
 void read_ahead(const void* data, Index bytes) {
-  for (Index offset = 0; offset < bytes; offset += 64) (void)static_cast<const volatile char*>(data)[offset];
+  for (Index offset = 0; offset < bytes; offset += 64)
+    (void)static_cast<const volatile char*>(data)[offset];
 }
 
 /// Points `strip` at rows `[first, first + strip.depth)` of b, in a form that tiles can read.
@@ -208,12 +211,12 @@ void multiply(const Gemm<T>& p, Scheme scheme, T* scratch) {
   const Index ragged = scheme.method == Method::in_place ? p.columns % kWidth<T> : 0;
   const Index body = p.columns - ragged;
   const bool reads_ahead = is_read_ahead(p);
- const Index blocks = block_count(p, reads_ahead ? p.depth : scheme.block_depth);
+  const Index blocks = block_count(p, reads_ahead ? p.depth : scheme.block_depth);
   for (Index block = 0, column = 0; block < blocks; ++block) {
     const Index end = piece_start(body, kWidth<T>, blocks, block + 1);
     const Gemm<T> part = part_of(p, 0, p.rows, column, end - column);
- if (reads_ahead) read_ahead(part.b.data, part.columns * p.depth * Index{sizeof(T)});
- multiply_block(part, scheme, scratch);
+    if (reads_ahead) read_ahead(part.b.data, part.columns * p.depth * Index{sizeof(T)});
+    multiply_block(part, scheme, scratch);
     column = end;
   }
   if (ragged > 0) {
@@ -230,19 +233,19 @@ struct Split {
 /// two read the same part of b. There are spare tasks for a thread that is faster than the rest.
 template <class T>
 Split choose_split(const Gemm<T>& p, Scheme scheme, Index batches, int threads) {
-  constexpr Index kTasksPerThread = 6;
+  constexpr Index kManyRows = 48;
   if (threads == 1) return {};
-  const Index wanted =
-      divide_up(threads * (scheme.block_depth == kStreamedDepth ? 1 : kTasksPerThread), batches);
-  const Index strips = strip_count(p.rows);
-  // Ready panels cost nothing to visit again, so the spare tasks come from their rows. Each such
-  // task passes over the whole depth, which must then stay cached for the next.
-  const bool is_ready = p.b_layout == Layout::dense_panels && strips > 1;
-  const Index fewest =
-      is_ready ? block_count(p, p.depth) : std::max(block_count(p, scheme.block_depth), wanted);
+  // With few rows, reading b is much of the work, and each task starts a new stream.
+  const Index tasks_per_thread = scheme.block_depth == kStreamedDepth ? 1
+                                 : p.rows < kManyRows                 ? 2
+                                                                      : 4;
+  const Index wanted = divide_up(threads * tasks_per_thread, batches);
+  const Index fewest = std::max(block_count(p, scheme.block_depth), wanted);
   const Index columns =
       std::min(round_up(fewest, wanted > 1 ? threads : 1), divide_up(p.columns, kColumnStep<T>));
-  return {std::min(divide_up(wanted, columns), is_ready ? strips : divide_up(strips, 4)), columns};
+  constexpr Index kMinStrips = 4;
+  return {std::min(divide_up(wanted, columns), divide_up(strip_count(p.rows), kMinStrips)),
+          columns};
 }
 
 }  // namespace

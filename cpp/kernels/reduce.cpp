@@ -93,13 +93,15 @@ Index find_first(const T* row, Index length, T wanted) {
 constexpr Index kMaxShortRow = 12;
 
 /// Transposes blocks of short rows, so that each lane reduces a row of its own.
-void reduce_short_rows(BlockReducer reduce_block, Index size, const std::byte* x, AxisSplit split, std::byte* out) {
+void reduce_short_rows(BlockReducer reduce_block, Index size, const std::byte* x, AxisSplit split,
+                       std::byte* out) {
   constexpr Index kRows = 256;
   parallel_ranges(split.outer, static_cast<double>(split.length), [&](Index begin, Index end) {
     std::array<double, kMaxShortRow * kRows> columns;
     for (Index row = begin; row < end; row += kRows) {
       const Index rows = std::min(kRows, end - row);
-      transpose(size, rows, split.length, x + row * split.length * size, split.length, columns.data(), kRows);
+      transpose(size, rows, split.length, x + row * split.length * size, split.length,
+                columns.data(), kRows);
       reduce_block(columns.data(), split.length, kRows, rows, out + row * size);
     }
   });
@@ -113,7 +115,8 @@ void reduce(Reduction reduction, DType dtype, const void* x, AxisSplit split, vo
   const BlockReducer reduce_block = block_reducer(reduction, dtype);
   const Index size = size_of(dtype);
   if (split.inner == 1 && split.length <= kMaxShortRow) {
-    reduce_short_rows(reduce_block, size, static_cast<const std::byte*>(x), split, static_cast<std::byte*>(out));
+    reduce_short_rows(reduce_block, size, static_cast<const std::byte*>(x), split,
+                      static_cast<std::byte*>(out));
     return;
   }
   const Index block = split.inner == 1 ? kSumBlock : kRowsPerBlock;
@@ -157,9 +160,9 @@ void arg_reduce(Reduction reduction, DType dtype, const void* x, Index rows, Ind
       for (Index row = begin; row < end; ++row) {
         const T* values = static_cast<const T*>(x) + row * length;
         if (length <= kMaxShortRow) {
- out[row] = scan_for_extreme(values, length, reduction == Reduction::max);
- continue;
- }
+          out[row] = scan_for_extreme(values, length, reduction == Reduction::max);
+          continue;
+        }
         T extreme;
         reduce_block(values, length, 1, 1, &extreme);
         out[row] = find_first(values, length, extreme);

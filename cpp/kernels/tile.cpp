@@ -152,9 +152,11 @@ void dot_rows(const T* x, const T* rows, Index row_stride, Index count, Index de
   // The four rows of a group are far apart, so that each is part of a long stream.
   const Index groups = count / 4;
   for (Index i = 0; i < groups; ++i) {
-    dot_group<T, 4>(x, rows + i * row_stride, groups * row_stride, depth, out + i * out_stride, groups * out_stride);
+    dot_group<T, 4>(x, rows + i * row_stride, groups * row_stride, depth, out + i * out_stride,
+                    groups * out_stride);
   }
-  for (Index i = 4 * groups; i < count; ++i) dot_group<T, 1>(x, rows + i * row_stride, 0, depth, out + i * out_stride, 0);
+  for (Index i = 4 * groups; i < count; ++i)
+    dot_group<T, 1>(x, rows + i * row_stride, 0, depth, out + i * out_stride, 0);
 }
 
 template void multiply_strip(const Strip<float>&);

@@ -12,7 +12,10 @@ export function beginSlice(): void {
 }
 
 /** Runs `step`, which is given the time that it may take, until it says that it is done. */
-export async function inSlices(cancellation: Cancellation, step: (milliseconds: number) => boolean): Promise<void> {
+export async function inSlices(
+  cancellation: Cancellation,
+  step: (milliseconds: number) => boolean,
+): Promise<void> {
   let time: number;
   do {
     time = sliceEnd - performance.now();
