@@ -70,9 +70,10 @@ bool Execution::step(const Budget& budget) {
 }
 
 void Execution::explain(Error& error) const {
-  std::for_each(frames_.rbegin(), frames_.rend(), [&](const Frame& frame) {
+  for (std::size_t depth = frames_.size(); depth > 0; --depth) {
+    const Frame& frame = frames_[depth - 1];
     if (frame.next != frame.graph->nodes.end()) error.add_context(frame.next->name);
-  });
+  }
   if (error.code() == ErrorCode::shape_mismatch && !size_conflict_.empty())
     error.add_context(size_conflict_);
 }
