@@ -3,6 +3,7 @@
 #include <emscripten/bind.h>
 
 #include <string>
+#include <utility>
 
 namespace fourlane::bindings {
 namespace {
@@ -12,6 +13,8 @@ enum class Tag : std::uint8_t { absent, tensor, number, integers };
 std::vector<double> shared_buffer;
 ErrorCode error_code = ErrorCode::invalid_argument;
 std::string error_message;
+std::vector<Tensor> offered_results;
+std::string offered_text;
 
 double reserve_buffer(Handle count) {
   return guarded([&] {
@@ -58,11 +61,13 @@ void ArgumentReader::read_operands(int count, std::vector<Tensor>& operands) {
       case Tag::absent: operands.emplace_back(); break;
       case Tag::tensor: {
         auto* block = from_handle<Storage::Block>(static_cast<Handle>(*next_++));
+        const auto id = static_cast<std::uint64_t>(*next_++);
         const auto dtype = static_cast<DType>(*next_++);
         const auto offset = static_cast<Index>(*next_++);
         const auto rank = static_cast<int>(*next_++);
         const Dims shape = read_dims(rank);
-        operands.emplace_back(Storage::share(block), dtype, shape, read_dims(rank), offset);
+        operands.emplace_back(Storage::share(block), dtype, shape, read_dims(rank), offset)
+            .set_id(id);
         break;
       }
       case Tag::number: {
@@ -79,10 +84,27 @@ void ArgumentReader::read_operands(int count, std::vector<Tensor>& operands) {
   }
 }
 
+std::vector<Tensor> read_tensors(int count) {
+  std::vector<Tensor> tensors;
+  ArgumentReader().read_operands(count, tensors);
+  return tensors;
+}
+
+std::size_t offer_results(std::vector<Tensor> tensors) {
+  offered_results = std::move(tensors);
+  return offered_results.size();
+}
+
+int offer_text(std::string text) {
+  offered_text = std::move(text);
+  return 0;
+}
+
 void write_result(const Tensor& tensor) {
   double* next = shared_buffer.data();
   *next++ = to_handle(tensor.storage().block());
   *next++ = static_cast<double>(tensor.storage().size());
+  *next++ = static_cast<double>(tensor.id());
   *next++ = static_cast<double>(tensor.dtype());
   *next++ = static_cast<double>(tensor.offset());
   *next++ = tensor.rank();
@@ -92,6 +114,13 @@ void write_result(const Tensor& tensor) {
 
 EMSCRIPTEN_BINDINGS(boundary) {
   emscripten::function("reserveBuffer", reserve_buffer);
+  emscripten::function(
+      "takeResult", +[](int index) { give_result(std::exchange(offered_results[index], {})); });
+  emscripten::function(
+      "takeId", +[](int index) {
+        return static_cast<double>(std::exchange(offered_results[index], {}).id());
+      });
+  emscripten::function("takeText", +[] { return std::exchange(offered_text, {}); });
   emscripten::function("errorCode", +[] { return static_cast<int>(error_code); });
   emscripten::function("errorMessage", +[] { return error_message; });
 }

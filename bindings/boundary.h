@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include <string>
 #include "core/error.h"
 #include "ops/op.h"
 
@@ -51,6 +52,13 @@ class ArgumentReader {
 
   const double* next_;
 };
+
+std::vector<Tensor> read_tensors(int count);
+
+/// Keeps tensors for JavaScript to take one by one, and gives their number.
+std::size_t offer_results(std::vector<Tensor> tensors);
+/// Keeps a text for JavaScript to take, and gives 0.
+int offer_text(std::string text);
 
 /// Describes `tensor` in the shared buffer.
 void write_result(const Tensor& tensor);

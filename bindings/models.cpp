@@ -5,7 +5,31 @@
 #include <string>
 
 #include "boundary.h"
+#include "formats/json.h"
 #include "formats/onnx/loader.h"
+
+namespace fourlane::graph {
+
+void append_json(std::string& json, const Port::Axis& axis) {
+  if (axis.size >= 0) {
+    append_integer(json, axis.size);
+  } else {
+    fourlane::append_json(json, axis.name);
+  }
+}
+
+void append_json(std::string& json, const Port& port) {
+  json += R"({"name":)";
+  fourlane::append_json(json, port.name);
+  json += format_text(R"(,"dtype":"{}")", {port.dtype});
+  if (port.axes) {
+    json += R"(,"shape":)";
+    fourlane::append_json(json, *port.axes);
+  }
+  json += '}';
+}
+
+}  // namespace fourlane::graph
 
 namespace fourlane::bindings {
 namespace {
@@ -20,11 +44,6 @@ struct Session {
     if (!loader) loader = std::make_unique<onnx::Loader>(options);
     return *loader;
   }
-};
-
-struct Run {
-  graph::Execution execution;
-  std::vector<Tensor> outputs;
 };
 
 Session& session(Handle handle) { return *from_handle<Session>(handle); }
@@ -61,90 +80,33 @@ double step_load(Handle handle, double milliseconds) {
   });
 }
 
-void append_json(std::string& json, std::string_view text) {
-  json += '"';
-  for (const char c : text) {
-    const auto code = static_cast<unsigned char>(c);
-    if (code < ' ' || c == '"' || c == '\\') {
-      json += "\\u00";
-      json += "0123456789abcdef"[code / 16];
-      json += "0123456789abcdef"[code % 16];
-    } else {
-      json += c;
-    }
-  }
-  json += '"';
-}
-
-template <class T>
-void append_json(std::string& json, const std::vector<T>& list);
-
-void append_json(std::string& json, const graph::Port::Axis& axis) {
-  if (axis.size >= 0) {
-    append_integer(json, axis.size);
-  } else {
-    append_json(json, axis.name);
-  }
-}
-
-void append_json(std::string& json, const graph::Port& port) {
-  json += R"({"name":)";
-  append_json(json, port.name);
-  json += format_text(R"(,"dtype":"{}")", {port.dtype});
-  if (port.axes) {
-    json += R"(,"shape":)";
-    append_json(json, *port.axes);
-  }
-  json += '}';
-}
-
-template <class T>
-void append_json(std::string& json, const std::vector<T>& list) {
-  json += '[';
-  for (const T& item : list) {
-    if (&item != list.data()) json += ',';
-    append_json(json, item);
-  }
-  json += ']';
-}
-
-/// JSON, or an empty string after an error.
-std::string describe_model(Handle handle) {
-  std::string json;
-  const double status = guarded([&] {
+double describe_model(Handle handle) {
+  return guarded([&] {
     const Model& model = *session(handle).model;
-    json = R"({"inputs":)";
+    std::string json = R"({"inputs":)";
     append_json(json, model.inputs());
     json += R"(,"outputs":)";
     append_json(json, model.outputs());
     json += R"(,"operations":)";
     append_json(json, model.operations());
     json += '}';
-    return 0;
+    return offer_text(std::move(json));
   });
-  if (status < 0) json.clear();
-  return json;
 }
 
 double start_run(Handle handle, int input_count) {
   return guarded([&] {
-    std::vector<Tensor> inputs;
-    ArgumentReader().read_operands(input_count, inputs);
-    return to_handle(new Run{session(handle).model->start(std::move(inputs)), {}});
+    return to_handle(new graph::Execution(session(handle).model->start(read_tensors(input_count))));
   });
 }
 
 double step_run(Handle handle, double milliseconds) {
-  return guarded([&] {
-    Run& run = *from_handle<Run>(handle);
-    if (!run.execution.step(Budget(milliseconds))) return false;
-    run.outputs = run.execution.take_outputs();
-    return true;
-  });
+  return guarded([&] { return from_handle<graph::Execution>(handle)->step(Budget(milliseconds)); });
 }
 
-void take_output(Handle handle, int index) {
-  give_result(from_handle<Run>(handle)->outputs[index]);
+double take_outputs(Handle handle) {
+  return guarded(
+      [&] { return offer_results(from_handle<graph::Execution>(handle)->take_outputs()); });
 }
 
 }  // namespace
@@ -159,8 +121,9 @@ EMSCRIPTEN_BINDINGS(models) {
       "destroySession", +[](Handle handle) { delete from_handle<Session>(handle); });
   emscripten::function("startRun", start_run);
   emscripten::function("stepRun", step_run);
-  emscripten::function("takeOutput", take_output);
-  emscripten::function("destroyRun", +[](Handle handle) { delete from_handle<Run>(handle); });
+  emscripten::function("takeOutputs", take_outputs);
+  emscripten::function(
+      "destroyRun", +[](Handle handle) { delete from_handle<graph::Execution>(handle); });
 }
 
 }  // namespace fourlane::bindings

@@ -81,6 +81,12 @@ decltype(auto) with_compute_type(DType dtype, const Visitor& visit) {
   }
 }
 
+/// The same for a floating dtype.
+template <class Visitor>
+decltype(auto) with_floating_type(DType dtype, const Visitor& visit) {
+  return dtype == DType::float64 ? visit(double{}) : visit(float{});
+}
+
 /// Calls `visit(T{})` with the unsigned integer type of `size` bytes, for code that only moves
 /// data.
 template <class Visitor>

@@ -203,9 +203,8 @@ void Execution::leave_graph() {
   if (frames_.size() == 1) {
     for (Datum& value : values) {
       const Tensor tensor = std::move(value.tensor);
-      const bool owns_storage = tensor.storage().use_count() == 1 && tensor.is_dense() &&
-                                tensor.storage().size() == tensor.size() * size_of(tensor.dtype());
-      outputs_.push_back(owns_storage ? tensor : tensor.copy());
+      const bool is_ready = program_->gives_views || (tensor.owns_storage() && tensor.is_dense());
+      outputs_.push_back(is_ready ? tensor : tensor.copy());
     }
     frames_.pop_back();
     return;

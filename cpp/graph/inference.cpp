@@ -45,6 +45,7 @@ void infer_op(Node& node) {
   Value& output = *node.output();
   output.type = {.dtype = result_dtype(*node.op, operands)};
   output.elements.reset();
+  if (node.op->shape == nullptr) return;
   try {
     const Shape shape = node.op->shape(operands);
     for (const Dim size : shape) {

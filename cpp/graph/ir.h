@@ -143,6 +143,8 @@ struct Program {
   std::vector<Symbol> symbols;
   Graph main;
   std::vector<Port> inputs, outputs;
+  /// Gives outputs as they come, rather than dense and with storage of their own.
+  bool gives_views = false;
   int slot_count = 0;
 };
 

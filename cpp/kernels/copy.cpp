@@ -132,6 +132,14 @@ void copy(Index element_size, Dims shape, const void* source, const Dims& source
   if (product(shape) == 0) return;
   std::array strides{source_strides, target_strides};
   coalesce(shape, strides);
+  // The target's dense axis goes last.
+  for (int axis = shape.size() - 2; axis >= 0 && strides[1].back() != 1; --axis) {
+    if (strides[1][axis] != 1) continue;
+    for (Dims* list : {&shape, &strides.front(), &strides.back()})
+      std::rotate(list->begin() + axis, list->begin() + axis + 1, list->end());
+    coalesce(shape, strides);
+    break;
+  }
   const auto& [from, to] = strides;
   const auto dense_axis = static_cast<int>(std::ranges::find(from, 1) - from.begin());
   if (to.back() == 1 && from.back() != 0 && from.back() != 1 && dense_axis < from.size()) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include <array>
 #include "core/storage.h"
 #include "core/thread_pool.h"
 #include "kernels/strided.h"
@@ -45,7 +46,8 @@ template <class T>
 Scheme choose_scheme(const Gemm<T>& p) {
   const Index depth = std::max<Index>(p.depth, 1);
   const Index block_depth = slab_depth(depth);
-  if (p.b_layout != Layout::strided) return {Method::panels, block_depth};
+  if (p.b_layout != Layout::strided || p.patches != nullptr || p.accumulates)
+    return {Method::panels, block_depth};
   if (p.b.row_stride == 1 && depth >= 2 * kWidth<T> && std::min(p.rows, p.columns) <= 3) {
     return {Method::dots, depth};
   }
@@ -78,7 +80,8 @@ template <class T>
 Gemm<T> part_of(Gemm<T> p, Index row, Index rows, Index column, Index columns) {
   p.rows = rows;
   p.columns = columns;
-  p.a += row * p.a_stride;
+  p.first_patch += row;
+  if (p.patches == nullptr) p.a += row * p.a_stride;
   p.c += row * p.c_stride + column;
   if (p.bias != nullptr) p.bias += column;
   if (p.residual != nullptr) p.residual += row * p.c_stride + column;
@@ -98,10 +101,15 @@ void add_row(T* target, const T* addend, Index count) {
 template <class T>
 void finish_rows(const Gemm<T>& p, Index first, Index count) {
   if (p.activation == nullptr && p.residual == nullptr) return;
-  for (Index row = first; row < first + count; ++row) {
+  const Index rows_at_once = p.c_stride == p.columns ? count : 1;
+  const Index length = rows_at_once * p.columns;
+  for (Index row = first; row < first + count; row += rows_at_once) {
     T* c = p.c + row * p.c_stride;
-    if (p.activation != nullptr) p.activation(c, p.columns, c, nullptr, nullptr);
-    if (p.residual != nullptr) add_row(c, p.residual + row * p.c_stride, p.columns);
+    if (p.activation != nullptr && !p.activates_residual)
+      p.activation(c, length, c, nullptr, nullptr);
+    if (p.residual != nullptr) add_row(c, p.residual + row * p.c_stride, length);
+    if (p.activation != nullptr && p.activates_residual)
+      p.activation(c, length, c, nullptr, nullptr);
   }
 }
 
@@ -178,6 +186,38 @@ void present_b(const Gemm<T>& p, Method method, Index first, T* scratch, Strip<T
   }
 }
 
+/// Runs `strip` over rows `[row, end)`, for the part of the depth that begins at `first`.
+template <class T>
+void multiply_rows(const Gemm<T>& p, Strip<T>& strip, Index row, Index end, Index first) {
+  const bool starts = first == 0 && !p.accumulates;
+  strip.addend_stride = starts ? 0 : p.c_stride;
+  for (; row < end; row += strip.rows, strip.a += strip.rows * strip.a_stride) {
+    strip.rows = next_strip_rows(end - row);
+    strip.c = p.c + row * p.c_stride;
+    strip.addend = starts ? p.bias : strip.c;
+    multiply_strip(strip);
+    if (first + strip.depth == p.depth) finish_rows(p, row, strip.rows);
+  }
+}
+
+/// Gathers a few strips of patches at a time, so that they never leave the L1 cache.
+template <class T>
+void multiply_patches(const Gemm<T>& p, Strip<T>& strip, Index first) {
+  constexpr Index kCapacity = 2 * simd::kTileRows * kMaxSlabDepth;
+  alignas(64) std::array<T, kCapacity> gathered;
+  const Index group =
+      kCapacity / std::max<Index>(strip.depth, 32) / max_strip_rows() * max_strip_rows();
+  strip.a_stride = strip.depth;
+  for (Index row = 0, rows = 0; row < p.rows; row += rows) {
+    const Index left = p.rows - row;
+    rows = left > group && left < 2 * group ? (left + 1) / 2 : std::min(group, left);
+    gather_patches(*p.patches, p.a, {p.first_patch + row, rows}, {first, strip.depth},
+                   gathered.data(), strip.depth);
+    strip.a = gathered.data();
+    multiply_rows(p, strip, row, row + rows, first);
+  }
+}
+
 template <class T>
 void multiply_block(const Gemm<T>& p, Scheme scheme, T* scratch) {
   Strip<T> strip{};
@@ -188,14 +228,11 @@ void multiply_block(const Gemm<T>& p, Scheme scheme, T* scratch) {
   do {
     strip.depth = std::min(scheme.block_depth, p.depth - first);
     present_b(p, scheme.method, first, scratch, strip);
-    for (Index row = 0; row < p.rows; row += strip.rows) {
-      strip.rows = next_strip_rows(p.rows - row);
-      strip.a = p.a + row * p.a_stride + first;
-      strip.c = p.c + row * p.c_stride;
-      strip.addend = first == 0 ? p.bias : strip.c;
-      strip.addend_stride = first == 0 ? 0 : p.c_stride;
-      multiply_strip(strip);
-      if (first + strip.depth == p.depth) finish_rows(p, row, strip.rows);
+    if (p.patches == nullptr) {
+      strip.a = p.a + first;
+      multiply_rows(p, strip, 0, p.rows, first);
+    } else if constexpr (std::is_floating_point_v<T>) {
+      multiply_patches(p, strip, first);
     }
     first += strip.depth;
   } while (first < p.depth);
@@ -234,6 +271,14 @@ struct Split {
 template <class T>
 Split choose_split(const Gemm<T>& p, Scheme scheme, Index batches, int threads) {
   constexpr Index kManyRows = 48;
+  // A tall product is cut by rows, so that each piece of a and c stays cached while it is in use.
+  constexpr Index kTallPiece = 192;
+  const bool is_tall =
+      p.rows >= 2 * p.columns && (p.b_layout == Layout::dense_panels || p.rows >= 8 * kTallPiece);
+  if (is_tall && p.rows >= kManyRows * 2 * threads) {
+    const Index piece = p.b_layout == Layout::dense_panels ? kTallPiece : 4 * kTallPiece;
+    return {round_up(divide_up(p.rows, piece), threads > 1 ? 2 * threads : 1), 1};
+  }
   if (threads == 1) return {};
   // With few rows, reading b is much of the work, and each task starts a new stream.
   const Index tasks_per_thread = scheme.block_depth == kStreamedDepth ? 1
@@ -307,7 +352,9 @@ void gemm(const Gemm<T>& problem, const GemmBatch& batch) {
 }
 
 template Index gemm_scratch_size<float>(Index, Index);
+template Index gemm_scratch_size<double>(Index, Index);
 template void gemm_serial(const Gemm<float>&, float*);
+template void gemm_serial(const Gemm<double>&, double*);
 template void gemm(const Gemm<float>&, const GemmBatch&);
 template void gemm(const Gemm<double>&, const GemmBatch&);
 template void gemm(const Gemm<std::int64_t>&, const GemmBatch&);

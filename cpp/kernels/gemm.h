@@ -4,6 +4,7 @@
 #include "core/layout.h"
 #include "kernels/elementwise.h"
 #include "kernels/panels.h"
+#include "kernels/patches.h"
 
 namespace fourlane::kernels {
 
@@ -25,6 +26,13 @@ struct Gemm {
   BlockFunction activation = nullptr;
   /// Laid out like `c`, or null.
   const T* residual = nullptr;
+  /// Adds the residual before the activation instead.
+  bool activates_residual = false;
+  /// Adds the product to what `c` holds, in place of a bias.
+  bool accumulates = false;
+  /// If not null, row i of `a` is patch `first_patch + i` of the array at `a`.
+  const Patches* patches = nullptr;
+  Index first_patch = 0;
 };
 
 /// Repeats a product over leading axes. Results, and residuals, follow each other densely.

@@ -1,7 +1,7 @@
 #pragma once
 
 // Vector maths. The float32 bounds, in units in the last place, hold on every build and are
-// checked by sweeps. float64 goes lane by lane through the C library.
+// checked by sweeps.
 
 #include <cmath>
 #include <limits>
@@ -17,12 +17,13 @@ using simd::F64;
 using simd::I32;
 using simd::multiply_add;
 using simd::U32;
+using simd::U64;
 
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 /// Horner's rule; coefficients come lowest power first.
-template <float First, float... Rest>
-FOURLANE_INLINE F32 polynomial(F32 x) {
+template <auto First, auto... Rest, class V>
+FOURLANE_INLINE V polynomial(V x) {
   if constexpr (sizeof...(Rest) == 0) {
     return constant<First>();
   } else {
@@ -128,16 +129,68 @@ FOURLANE_INLINE F32 erf(F32 x) {
   return clamp<-1.0F, 1.0F>(x * numerator / denominator);
 }
 
-inline F64 exp(F64 x) {
-  return simd::per_lane([](double v) { return std::exp(v); }, x);
+inline constexpr double kWideLn2High = 0x1.62e42feep-1;
+inline constexpr double kWideLn2Low = 0x1.a39ef35793c76p-33;
+/// Adding this rounds to an integer n, and leaves n + 1023 in the low bits.
+inline constexpr double kWideRounder = 0x1.8p52 + 1023;
+
+struct WideExpParts {
+  F64 n, excess;
+
+  static F64 two_to_the(F64 n) { return (F64)((U64)(n + constant<kWideRounder>()) << 52); }
+  F64 power_of_two() const { return two_to_the(n); }
+};
+
+FOURLANE_INLINE WideExpParts split_exp(F64 x) {
+  const F64 n = simd::round_even(x * constant<std::numbers::log2e>());
+  const F64 r =
+      multiply_add(n, constant<-kWideLn2Low>(), multiply_add(n, constant<-kWideLn2High>(), x));
+  const F64 tail = polynomial<0.5, 0.16666666666666671, 0.04166666666666667, 0.008333333333326119,
+                              0.0013888888888883653, 1.9841269874876956e-4, 2.4801587325811654e-5,
+                              2.7557255328775362e-6, 2.755727335284493e-7, 2.5105246725855424e-8,
+                              2.091479665457699e-9>(r);
+  return {n, multiply_add(r * r, tail, r)};
 }
+
+FOURLANE_INLINE F64 exp(F64 x) {
+  x = x < constant<-746.0>() ? constant<-746.0>() : x;
+  const WideExpParts parts = split_exp(constant<710.0>() < x ? constant<710.0>() : x);
+  const F64 half = simd::floor(parts.n * constant<0.5>());
+  const F64 first = WideExpParts::two_to_the(half);
+  return multiply_add(parts.excess, first, first) * WideExpParts::two_to_the(parts.n - half);
+}
+
 inline F64 exp_non_positive(F64 x) { return exp(x); }
-inline F64 log(F64 x) {
-  return simd::per_lane([](double v) { return std::log(v); }, x);
+
+FOURLANE_INLINE F64 log(F64 x) {
+  using Limits = std::numeric_limits<double>;
+  const auto ordinary = (x >= constant<Limits::min()>()) & (x <= constant<Limits::max()>());
+  const auto one = (U64)constant<1.0>();
+  const U64 biased = ((U64)x + (one - (U64)constant<std::numbers::sqrt2 / 2>())) >> 52;
+  const F64 n = (F64)(biased | (U64)constant<0x1.8p52>()) - constant<kWideRounder>();
+  const F64 f = (F64)((U64)x - (biased << 52) + one) - constant<1.0>();
+  const F64 s = f / (f + constant<2.0>());
+  const F64 square = s * s;
+  const F64 series =
+      square *
+      polynomial<0.666666666666667, 0.3999999999989931, 0.2857142862606338, 0.22222211120449299,
+                 0.1818289017031397, 0.15331686868638428, 0.1461687891902982>(square);
+  const F64 small = multiply_add(s, series - f, multiply_add(n, constant<kWideLn2Low>(), f));
+  const F64 result = multiply_add(n, constant<kWideLn2High>(), small);
+  if (!simd::any((I32)~ordinary)) return result;
+  return ordinary ? result : simd::per_lane([](double v) { return std::log(v); }, x);
 }
-inline F64 tanh(F64 x) {
-  return simd::per_lane([](double v) { return std::tanh(v); }, x);
+
+FOURLANE_INLINE U64 sign_bit(F64 x) { return (U64)x & (U64)constant<-0.0>(); }
+
+FOURLANE_INLINE F64 tanh(F64 x) {
+  const F64 twice = simd::abs(x + x);
+  const WideExpParts parts = split_exp(constant<40.0>() < twice ? constant<40.0>() : twice);
+  const F64 scale = parts.power_of_two();
+  const F64 expm1 = multiply_add(parts.excess, scale, scale - constant<1.0>());
+  return (F64)((U64)(expm1 / (expm1 + constant<2.0>())) | sign_bit(x));
 }
+
 inline F64 erf(F64 x) {
   return simd::per_lane([](double v) { return std::erf(v); }, x);
 }
@@ -149,11 +202,7 @@ inline F64 sigmoid(F64 x) {
 /// `Value` in every lane of a float32 or float64 vector.
 template <class V, double Value>
 FOURLANE_INLINE V number() {
-  if constexpr (std::is_same_v<V, F32>) {
-    return constant<static_cast<float>(Value)>();
-  } else {
-    return simd::splat(static_cast<simd::Lane<V>>(Value));
-  }
+  return constant<static_cast<simd::Lane<V>>(Value)>();
 }
 
 template <class V>

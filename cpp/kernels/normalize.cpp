@@ -24,6 +24,16 @@ T row_peak(const T* x, Index length) {
 }
 
 template <class T>
+void log_softmax_row(const T* x, Index length, T* out) {
+  using V = simd::Vector<T>;
+  const V peak = splat(row_peak(x, length));
+  const double sum = sum_row(x, length, -std::numeric_limits<T>::infinity(),
+                             [&](V v) { return math::exp_non_positive(v - peak); });
+  const V logarithm = math::log(splat(static_cast<T>(sum)));
+  simd::transform(out, length, [&](V v) { return v - peak - logarithm; }, x);
+}
+
+template <class T>
 void normalize_row(const T* x, Index length, const NormParameters<T>& parameters, T* out) {
   using V = simd::Vector<T>;
   const auto count = static_cast<double>(length);
@@ -75,12 +85,16 @@ void scale_row(const T* x, Index length, T factor, T* out) {
 }
 
 template <class T>
-void softmax(const T* x, Index rows, Index length, T* out) {
+void softmax(const T* x, Index rows, Index length, bool gives_logarithm, T* out) {
   if (length == 0) return;
   parallel_ranges(rows, 60 + 3 * static_cast<double>(length), [&](Index begin, Index end) {
     for (Index offset = begin * length; offset < end * length; offset += length) {
-      const T sum = exponentiate_row(x + offset, length, out + offset);
-      scale_row(out + offset, length, 1 / sum, out + offset);
+      if (gives_logarithm) {
+        log_softmax_row(x + offset, length, out + offset);
+      } else {
+        const T sum = exponentiate_row(x + offset, length, out + offset);
+        scale_row(out + offset, length, 1 / sum, out + offset);
+      }
     }
   });
 }
@@ -97,8 +111,8 @@ void normalize(const T* x, Index rows, Index length, const NormParameters<T>& pa
 
 template float exponentiate_row(const float*, Index, float*);
 template void scale_row(const float*, Index, float, float*);
-template void softmax(const float*, Index, Index, float*);
-template void softmax(const double*, Index, Index, double*);
+template void softmax(const float*, Index, Index, bool, float*);
+template void softmax(const double*, Index, Index, bool, double*);
 template void normalize(const float*, Index, Index, const NormParameters<float>&, float*);
 template void normalize(const double*, Index, Index, const NormParameters<double>&, double*);
 

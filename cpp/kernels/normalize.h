@@ -16,7 +16,7 @@ void scale_row(const T* x, Index length, T factor, T* out);
 
 /// Threaded.
 template <class T>
-void softmax(const T* x, Index rows, Index length, T* out);
+void softmax(const T* x, Index rows, Index length, bool gives_logarithm, T* out);
 
 template <class T>
 struct NormParameters {

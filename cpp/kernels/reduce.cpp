@@ -171,28 +171,4 @@ void arg_reduce(Reduction reduction, DType dtype, const void* x, Index rows, Ind
   });
 }
 
-void cumulative_sum(DType dtype, const void* x, AxisSplit split, void* out) {
-  const Index count = split.length * split.inner;
-  if (count == 0) return;
-  with_compute_type(dtype, [&]<class T>(T) {
-    parallel_ranges(split.outer, static_cast<double>(count), [&](Index begin, Index end) {
-      for (Index outer = begin; outer < end; ++outer) {
-        const T* from = static_cast<const T*>(x) + outer * count;
-        T* to = static_cast<T*>(out) + outer * count;
-        if (split.inner == 1) {
-          T total = 0;
-          for (Index i = 0; i < count; ++i) to[i] = total += from[i];
-          continue;
-        }
-        std::copy_n(from, split.inner, to);
-        for (Index i = split.inner; i < count; i += split.inner) {
-          simd::transform(
-              to + i, split.inner, [](auto a, auto b) { return a + b; }, to + i - split.inner,
-              from + i);
-        }
-      }
-    });
-  });
-}
-
 }  // namespace fourlane::kernels

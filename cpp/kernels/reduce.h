@@ -27,6 +27,4 @@ void reduce(Reduction reduction, DType dtype, const void* x, AxisSplit split, vo
 void arg_reduce(Reduction reduction, DType dtype, const void* x, Index rows, Index length,
                 std::int64_t* out);
 
-void cumulative_sum(DType dtype, const void* x, AxisSplit split, void* out);
-
 }  // namespace fourlane::kernels

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "ops/activations.h"
 #include "ops/arithmetic.h"
 #include "ops/creation.h"
 #include "ops/indexing.h"

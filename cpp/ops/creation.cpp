@@ -4,25 +4,15 @@
 
 #include "ops/registry.h"
 #include "ops/rules.h"
+#include "ops/unary.h"
+#include "tensor/views.h"
 
 namespace fourlane {
 namespace ops {
 namespace {
 
-DType cast_dtype(const Operands& operands) {
-  const int dtype = operands.attributes.integer(0);
-  if (dtype < 0 || dtype >= kDTypeCount)
-    fail(ErrorCode::invalid_argument, "there is no dtype number {}", {dtype});
-  return static_cast<DType>(dtype);
-}
-
 Dim integer_range_length(const Operands& operands) {
-  const auto scalar = [&](int input) {
-    const Shape values = operands.integers(input);
-    if (values.size() != 1)
-      fail(ErrorCode::shape_mismatch, "input {} must be one value, not {}", {input, values});
-    return values[0];
-  };
+  const auto scalar = [&](int input) { return rules::single_integer(operands, input); };
   const Dim step = rules::require_number(scalar(2));
   if (step == 0) fail(ErrorCode::invalid_argument, "the step cannot be 0");
   const Dim direction = step.value() > 0 ? 1 : -1;
@@ -56,21 +46,83 @@ Tensor run_range(const Call& call) {
   });
 }
 
+Tensor run_full(const Call& call) {
+  if (call[0].size() != 1)
+    fail(ErrorCode::shape_mismatch, "expected one value, but the shape is {}", {call[0].shape()});
+  return views::broadcast(views::reshape(call[0].as(call.dtype), {}), call.shape).copy();
+}
+
+Tensor run_linspace(const Call& call) {
+  const double start = call.attributes.real(1);
+  const double stop = call.attributes.real(2);
+  const Index steps = call.shape[0] - (call.attributes.flag(4) ? 1 : 0);
+  const double step = (stop - start) / static_cast<double>(steps);
+  const Tensor out = Tensor::empty(DType::float64, call.shape);
+  auto* values = out.data<double>();
+  for (Index i = 0; i < call.shape[0]; ++i)
+    values[i] = i == 0 ? start : i == steps ? stop : start + static_cast<double>(i) * step;
+  return (is_floating(call.dtype) ? out : floor(out)).as(call.dtype);
+}
+
+Tensor run_eye(const Call& call) {
+  Tensor out = zeros(call.shape, call.dtype);
+  const Index diagonal = call.attributes.integer(3);
+  const Index row = std::max<Index>(-diagonal, 0);
+  const Index column = std::max<Index>(diagonal, 0);
+  const Index length = std::min(call.shape[0] - row, call.shape[1] - column);
+  if (length > 0)
+    ones({length}, call.dtype)
+        .copy_to(out.view({length}, {call.shape[1] + 1}, row * call.shape[1] + column));
+  return out;
+}
+
+consteval Op copying_op(const char* name, DType (*dtype)(const Operands&),
+                        Tensor (*run)(const Call&), GradientRule gradient) {
+  return {.name = name,
+          .required_inputs = 1,
+          .max_inputs = 1,
+          .dtype = dtype,
+          .shape = rules::first_shape,
+          .run = run,
+          .gradient = gradient};
+}
+
 }  // namespace
 
-constexpr Op kCast{.name = "cast",
-                   .required_inputs = 1,
-                   .max_inputs = 1,
-                   .dtype = cast_dtype,
-                   .shape = rules::first_shape,
-                   .run = [](const Call& call) { return call[0].as(call.dtype); }};
+constexpr Op kCast = copying_op(
+    "cast", rules::named_dtype, [](const Call& call) { return call[0].as_ordered(call.dtype); },
+    same_gradient);
+constexpr Op kClone = copying_op(
+    "clone", rules::first_dtype, [](const Call& call) { return call[0].copy(); }, same_gradient);
+constexpr Op kStopGradient = copying_op(
+    "stopGradient", rules::first_dtype, [](const Call& call) { return call[0]; }, no_gradient);
 
-constexpr Op kClone{.name = "clone",
-                    .required_inputs = 1,
-                    .max_inputs = 1,
-                    .dtype = rules::first_dtype,
-                    .shape = rules::first_shape,
-                    .run = [](const Call& call) { return call[0].copy(); }};
+constexpr Op kFull{.name = "full",
+                   .required_inputs = 2,
+                   .max_inputs = 2,
+                   .dtype = rules::named_dtype,
+                   .shape = [](const Operands& operands) { return operands.integers(1); },
+                   .run = run_full,
+                   .gradient = same_gradient};
+
+constexpr Op kLinspace{
+    .name = "linspace",
+    .required_inputs = 0,
+    .max_inputs = 0,
+    .dtype = rules::named_dtype,
+    .shape = [](const Operands& operands) { return Shape{operands.attributes.integer(3)}; },
+    .run = run_linspace};
+
+constexpr Op kEye{.name = "eye",
+                  .required_inputs = 0,
+                  .max_inputs = 0,
+                  .dtype = rules::named_dtype,
+                  .shape =
+                      [](const Operands& operands) {
+                        return Shape{operands.attributes.integer(1),
+                                     operands.attributes.integer(2)};
+                      },
+                  .run = run_eye};
 
 constexpr Op kShape{
     .name = "shape",
@@ -88,17 +140,23 @@ constexpr Op kRange{.name = "range",
                     .run = run_range};
 
 Family creation_family() {
-  static constexpr std::array kOps{&kCast, &kClone, &kShape, &kRange};
+  static constexpr std::array kOps{&kCast, &kClone, &kStopGradient, &kShape,
+                                   &kFull, &kRange, &kLinspace,     &kEye};
   return kOps;
 }
 
 }  // namespace ops
 
-Tensor arange(Index count) {
-  const Tensor start = Tensor::integers({0});
-  const Tensor limit = Tensor::integers({count});
-  const Tensor step = Tensor::integers({1});
-  return apply(ops::kRange, {&start, &limit, &step});
+Tensor full(const Dims& shape, double value, DType dtype) {
+  return apply_with_list(ops::kFull, Tensor::scalar(value, dtype), shape, {dtype});
+}
+
+Tensor arange(Index count, DType dtype) {
+  const DType wide = compute_type(dtype);
+  const Tensor values = apply_all(
+      ops::kRange, {Tensor::scalar(0, wide), Tensor::scalar(static_cast<double>(count), wide),
+                    Tensor::scalar(1, wide)});
+  return wide == dtype ? values : cast(values, dtype);
 }
 
 }  // namespace fourlane

@@ -44,13 +44,15 @@ inline constexpr Elementwise kLoops = [] {
 
 /// `Cost` is the time per element, relative to an addition.
 template <int Arity, int Cost = 1, class Function>
-consteval Op elementwise(const char* name, DType (*dtype)(const Operands&), Function /*function*/) {
+consteval Op elementwise(const char* name, DType (*dtype)(const Operands&), Function /*function*/,
+                         GradientRule gradient = nullptr) {
   return {.name = name,
           .required_inputs = Arity,
           .max_inputs = Arity,
           .dtype = dtype,
           .shape = rules::broadcast_all,
           .run = run_elementwise,
+          .gradient = gradient,
           .elementwise = &kLoops<Function, Arity, Cost>};
 }
 

@@ -2,7 +2,9 @@
 
 #include <vector>
 
+#include <optional>
 #include "core/thread_pool.h"
+#include "ops/observer.h"
 #include "ops/registry.h"
 #include "ops/rules.h"
 #include "tensor/views.h"
@@ -21,8 +23,20 @@ bool is_transposed(const Tensor& x) {
          std::ranges::count(x.strides(), 0) == 0;
 }
 
-Tensor run_program(const Call& call, DType compute, std::span<const ElementwiseStep> steps,
-                   double cycles) {
+/// The order in memory of the full-sized inputs, unless one of them is row-major.
+std::optional<Dims> shared_order(const Call& call) {
+  std::optional<Dims> order;
+  for (const Tensor* input : call.inputs) {
+    if (input->shape() != call.shape) continue;
+    if (input->is_dense()) return std::nullopt;
+    const Dims own = views::memory_order(*input);
+    if (!order && !std::ranges::is_sorted(own)) order = own;
+  }
+  return order;
+}
+
+Tensor run_in_row_order(const Call& call, DType compute, std::span<const ElementwiseStep> steps,
+                        double cycles) {
   const auto count = static_cast<int>(call.inputs.size());
   std::array<kernels::ElementwiseInput, kMaxElementwiseInputs> inputs;
   std::vector<Tensor> copies;
@@ -34,6 +48,21 @@ Tensor run_program(const Call& call, DType compute, std::span<const ElementwiseS
   kernels::run_elementwise({compute, std::span(inputs).first(count), steps, cycles}, call.shape,
                            call.dtype, out.data());
   return out;
+}
+
+/// Permuted inputs give a result that is permuted alike, so that nothing needs transposing.
+Tensor run_program(const Call& call, DType compute, std::span<const ElementwiseStep> steps,
+                   double cycles) {
+  const std::optional<Dims> order = shared_order(call);
+  if (!order) return run_in_row_order(call, compute, steps, cycles);
+  std::vector<Tensor> permuted;
+  for (const Tensor* input : call.inputs)
+    permuted.push_back(views::permute(views::broadcast(*input, call.shape), *order));
+  const std::vector<const Tensor*> inputs = as_inputs(permuted);
+  const Call ordered{call.op,      inputs, call.attributes, call.dtype, permuted[0].shape(),
+                     call.expiring};
+  return views::permute(run_in_row_order(ordered, compute, steps, cycles),
+                        views::inverse_order(*order));
 }
 
 /// Calls `visit(op, operands)` for each step of a chain.

@@ -1,166 +1,187 @@
 #include "ops/indexing.h"
 
+#include <array>
+
 #include "kernels/copy.h"
-#include "kernels/strided.h"
+#include "kernels/scatter.h"
+#include "ops/arithmetic.h"
+#include "ops/creation.h"
+#include "ops/logic.h"
 #include "ops/registry.h"
 #include "ops/rules.h"
+#include "ops/selection.h"
+#include "ops/shaping.h"
 #include "tensor/views.h"
 
 namespace fourlane::ops {
 namespace {
 
-DType indexed_dtype(const Operands& operands) {
-  if (!is_integer(operands.dtype(1))) {
-    fail(ErrorCode::dtype_mismatch, "indices must be integers, not {}", {operands.dtype(1)});
-  }
-  return operands.dtype(0);
-}
-
-/// Reads indices in row-major order and checks each.
-class IndexReader {
- public:
-  explicit IndexReader(const Tensor& indices)
-      : values_(indices.dense(DType::int64)),
-        next_(values_.data<std::int64_t>()),
-        is_signed_(is_signed_integer(indices.dtype())) {}
-
-  Index next(Index size) {
-    const std::int64_t index = *next_++;
-    if (index >= size || index < (is_signed_ ? -size : 0)) {
-      fail(ErrorCode::index_out_of_range, "index {} is out of range for an axis of size {}",
-           {index, size});
-    }
-    return static_cast<Index>(index < 0 ? index + size : index);
-  }
-
- private:
-  Tensor values_;
-  const std::int64_t* next_;
-  bool is_signed_;
-};
-
-/// Gathers `count` slices from each group of `x`; `next_offset` says where each begins.
-template <class NextOffset>
-Tensor gather_slices(const Call& call, const Tensor& x, Index groups, Index group_stride,
-                     Index count, Index length, const NextOffset& next_offset) {
-  const Storage storage = allocate({count}, sizeof(Index));
-  const std::span offsets(storage.data<Index>(), count);
-  for (Index& offset : offsets) offset = next_offset();
+template <const Indexing& How>
+Tensor run_read(const Call& call) {
+  Tensor x = call[0];
+  const Selection selection = How.select(call, x);
   Tensor out = call.output();
   if (out.size() > 0) {
-    kernels::gather(size_of(call.dtype), x.data(), groups, group_stride, offsets, length,
-                    out.data());
+    kernels::gather(size_of(call.dtype), x.data(), selection.groups, selection.group_stride,
+                    selection.offsets(), selection.length, out.data());
   }
   return out;
 }
 
-Shape take_shape(const Operands& operands) {
-  Shape shape = operands.shape(0);
-  int axis = normalize_axis(operands.attributes.integer(0), shape.size());
-  shape.erase(axis);
-  for (const Dim size : operands.shape(1)) shape.insert(axis++, size);
-  return shape;
+template <const Op& Write>
+Tensor read_gradient(const Backward& b) {
+  return b.add_to_total(Write, {b[1], b.cotangent}, {b.attributes.integer(0), Combine::add});
 }
 
-Tensor run_take(const Call& call) {
-  const Dims& shape = call[0].shape();
-  const int axis = normalize_axis(call.attributes.integer(0), shape.size());
-  const Dims split{product(shape, 0, axis), shape[axis], product(shape, axis + 1)};
-  Tensor x = views::reshape(call[0], split);
-  if (split[2] > 1 && x.strides()[2] != 1) x = x.dense();
-  IndexReader indices(call[1]);
-  return gather_slices(call, x, split[0], x.strides()[0], call[1].size(), split[2],
-                       [&] { return indices.next(split[1]) * x.strides()[1]; });
+/// Null for `replace`.
+const Op* combining_op(const Attributes& attributes) {
+  constexpr std::array<const Op*, 5> kOps{nullptr, &kAdd, &kMul, &kMaximum, &kMinimum};
+  const int combine = attributes.integer(1);
+  if (combine < 0 || combine >= std::ssize(kOps))
+    fail(ErrorCode::invalid_argument, "there is no way number {} to combine", {combine});
+  return kOps[combine];
 }
 
-Shape gather_shape(const Operands& operands) {
-  const Shape input = operands.shape(0);
-  const Shape indices = operands.shape(1);
-  const int indexed = normalize_axis(operands.attributes.integer(0), input.size());
-  bool fits = input.size() == indices.size();
-  for (int axis = 0; fits && axis < input.size(); ++axis) {
-    fits = axis == indexed || !differ(min(input[axis], indices[axis]), indices[axis]);
+template <const Indexing& How>
+Shape written_shape(const Operands& operands) {
+  const Shape selected = How.shape(operands);
+  const Shape values = operands.shape(2);
+  const Shape both = rules::broadcast_shapes(selected, values);
+  if (both.size() != selected.size() ||
+      !std::ranges::equal(both, selected, [](Dim a, Dim b) { return !differ(a, b); })) {
+    fail(ErrorCode::shape_mismatch, "the values {} do not fit the {} that the indices select",
+         {values, selected});
   }
-  if (!fits) {
-    fail(ErrorCode::shape_mismatch,
-         "indices {} must have the rank of {}, and be no larger except on axis {}",
-         {indices, input, indexed});
+  return operands.shape(0);
+}
+
+template <const Indexing& How>
+Tensor run_write(const Call& call) {
+  const Op* combine = combining_op(call.attributes);
+  const DType dtype = combine != nullptr ? compute_type(call.dtype) : call.dtype;
+  Tensor out = call[0].dense(dtype);
+  if (out.storage() == call[0].storage() && (call.expiring & 1U) == 0) out = out.copy();
+  const Dims selected = to_dims(How.shape(TensorOperands(call.inputs, call.attributes)));
+  const Tensor values = views::broadcast(call[2].as(call.dtype), selected).dense(dtype);
+  const Selection selection = How.select(call, out);
+  if (values.size() > 0) {
+    kernels::scatter(dtype, values.data(), selection.groups, selection.group_stride,
+                     selection.offsets(), selection.length,
+                     combine != nullptr ? combine->elementwise->loop(dtype) : nullptr,
+                     combine == &kAdd, out.data());
   }
-  return indices;
+  return out.as(call.dtype);
 }
 
-Tensor run_gather(const Call& call) {
-  if (product(call.shape) == 0) return call.output();
-  const Tensor& x = call[0];
-  const int axis = normalize_axis(call.attributes.integer(0), x.rank());
-  Dims other_strides = x.strides();
-  const Index stride = std::exchange(other_strides[axis], 0);
-  kernels::Cursor position(call.shape, other_strides, 0);
-  IndexReader indices(call[1]);
-  return gather_slices(call, x, 1, 0, call[1].size(), 1, [&] {
-    const Index offset = position.offset() + indices.next(x.shape()[axis]) * stride;
-    position.advance();
-    return offset;
-  });
+template <const Op& Read>
+Tensor write_gradient(const Backward& b) {
+  const auto read = [&](const Tensor& x) {
+    return apply(Read, {&x, &b[1]}, {b.attributes.integer(0)});
+  };
+  const auto write = [&](const Tensor& x, const Tensor& values) {
+    return apply(b.op, {&x, &b[1], &values}, b.attributes);
+  };
+  const Op* combine = combining_op(b.attributes);
+  if (combine == &kAdd) return b.input == 0 ? b.cotangent : read(b.cotangent);
+  if (combine != nullptr) fail(ErrorCode::unsupported, "only replacing and adding have a gradient");
+  if (b.input == 0) return write(b.cotangent, Tensor::scalar(0, b.cotangent.dtype()));
+  // Of the values that go to one place, only the last has any effect.
+  const Tensor reached = read(b.cotangent);
+  const Tensor numbers = reshape(arange(reached.size(), DType::int32), reached.shape());
+  return where(eq(read(write(zeros(b.output.shape(), DType::int32), numbers)), numbers), reached,
+               0);
 }
 
-Shape gather_nd_shape(const Operands& operands) {
-  const Shape input = operands.shape(0);
-  const Shape indices = operands.shape(1);
-  const int shared = operands.attributes.integer(0);
-  bool fits = shared >= 0 && shared < indices.size() &&
-              rules::require_number(indices.back()) + shared <= input.size();
-  for (int axis = 0; fits && axis < shared; ++axis) fits = !differ(input[axis], indices[axis]);
-  if (!fits) {
-    fail(ErrorCode::shape_mismatch, "indices {} do not fit {} with {} shared axes",
-         {indices, input, shared});
-  }
-  Shape shape = indices.first(indices.size() - 1);
-  for (int axis = shared + static_cast<int>(indices.back().value()); axis < input.size(); ++axis) {
-    shape.push_back(input[axis]);
-  }
-  return shape;
-}
-
-Tensor run_gather_nd(const Call& call) {
-  const Tensor x = call[0].dense();
-  const Dims& shape = x.shape();
-  const Dims strides = dense_strides(shape);
-  const Dims& index_shape = call[1].shape();
-  const int shared = call.attributes.integer(0);
-  const int end = shared + static_cast<int>(index_shape.back());
-  const Index per_batch = product(index_shape, shared, index_shape.size() - 1);
-  const Index batch_stride = product(shape, shared);
-  IndexReader indices(call[1]);
-  Index done = 0;
-  return gather_slices(call, x, 1, 0, product(shape, 0, shared) * per_batch, product(shape, end),
-                       [&] {
-                         Index offset = done++ / per_batch * batch_stride;
-                         for (int axis = shared; axis < end; ++axis)
-                           offset += indices.next(shape[axis]) * strides[axis];
-                         return offset;
-                       });
-}
-
-consteval Op indexing_op(const char* name, Shape (*shape)(const Operands&),
-                         Tensor (*run)(const Call&)) {
+template <const Indexing& How, const Op& Write>
+consteval Op read_op(const char* name) {
   return {.name = name,
           .required_inputs = 2,
           .max_inputs = 2,
           .dtype = indexed_dtype,
-          .shape = shape,
-          .run = run,
+          .shape = [](const Operands& operands) { return How.shape(operands); },
+          .run = run_read<How>,
+          .gradient = read_gradient<Write>,
           .rearranged_inputs = 1};
+}
+
+template <const Indexing& How, const Op& Read>
+consteval Op write_op(const char* name) {
+  return {.name = name,
+          .required_inputs = 3,
+          .max_inputs = 3,
+          .dtype = indexed_dtype,
+          .shape = written_shape<How>,
+          .run = run_write<How>,
+          .gradient = write_gradient<Read>};
+}
+
+Tensor one_hot_of(const Call& call) {
+  Dims shape = call[0].shape();
+  shape.push_back(call.attributes.integer(1));
+  return scatter(zeros(shape, call.dtype), unsqueeze(call[0], {-1}), Tensor::scalar(1, call.dtype),
+                 -1);
+}
+
+Shape nonzero_shape(const Operands& operands) {
+  const Dim rank = operands.shape(0).size();
+  if (operands.tensor(0) == nullptr) return {rank, Dim::unknown()};
+  const Tensor flags = operands.tensor(0)->dense(DType::boolean);
+  Index count = 0;
+  for (const std::uint8_t flag : std::span(flags.data<std::uint8_t>(), flags.size())) count += flag;
+  return {rank, count};
+}
+
+Tensor run_nonzero(const Call& call) {
+  const Tensor flags = call[0].dense(DType::boolean);
+  const auto* flag = flags.data<std::uint8_t>();
+  const Dims& shape = flags.shape();
+  const Index count = call.shape[1];
+  Tensor out = call.output();
+  if (out.size() == 0) return out;
+  auto* coordinates = out.data<std::int64_t>();
+  std::int64_t* columns = coordinates + (shape.size() - 1) * count;
+  const Index width = shape.back();
+  for (Index row = 0, found = 0; found < count; ++row, flag += width) {
+    const Index first = found;
+    for (Index column = 0; column < width && found < count; found += flag[column++])
+      columns[found] = column;
+    Index rest = row;
+    for (int axis = shape.size() - 2; axis >= 0 && found > first; rest /= shape[axis--]) {
+      std::fill(coordinates + axis * count + first, coordinates + axis * count + found,
+                rest % shape[axis]);
+    }
+  }
+  return out;
+}
+
+Tensor selected_by_mask(const Call& call) {
+  if (call[1].dtype() != DType::boolean)
+    fail(ErrorCode::dtype_mismatch, "the mask must be bool, not {}", {call[1].dtype()});
+  const Tensor mask = expand(call[1], call[0].shape());
+  const Tensor positions = reshape(nonzero(reshape(mask, {mask.size()})), {-1});
+  return take(reshape(expand(call[0], mask.shape()), {mask.size()}), positions);
 }
 
 }  // namespace
 
-constexpr Op kTake = indexing_op("take", take_shape, run_take);
-constexpr Op kGather = indexing_op("gather", gather_shape, run_gather);
-constexpr Op kGatherNd = indexing_op("gatherND", gather_nd_shape, run_gather_nd);
+constexpr Op kTake = read_op<kSlices, kPut>("take");
+constexpr Op kGather = read_op<kElements, kScatter>("gather");
+constexpr Op kGatherNd = read_op<kCoordinates, kScatterNd>("gatherND");
+constexpr Op kPut = write_op<kSlices, kTake>("put");
+constexpr Op kScatter = write_op<kElements, kGather>("scatter");
+constexpr Op kScatterNd = write_op<kCoordinates, kGatherNd>("scatterND");
+constexpr Op kOneHot = composite<one_hot_of>("oneHot", 1, 1, rules::named_dtype);
+constexpr Op kMaskedSelect = composite<selected_by_mask>("maskedSelect", 2, 2, rules::first_dtype);
+constexpr Op kNonzero{.name = "nonzero",
+                      .required_inputs = 1,
+                      .max_inputs = 1,
+                      .dtype = rules::int64,
+                      .shape = nonzero_shape,
+                      .run = run_nonzero};
 
 Family indexing_family() {
-  static constexpr std::array kOps{&kTake, &kGather, &kGatherNd};
+  static constexpr std::array kOps{&kTake,      &kGather, &kGatherNd, &kPut,         &kScatter,
+                                   &kScatterNd, &kOneHot, &kNonzero,  &kMaskedSelect};
   return kOps;
 }
 

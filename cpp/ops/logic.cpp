@@ -37,13 +37,22 @@ constexpr Op kLogicalNot =
     elementwise<1>("logicalNot", rules::boolean, []<class V>(V x) { return truth<V>(x == 0); });
 constexpr Op kIsNan =
     elementwise<1>("isNaN", rules::boolean, []<class V>(V x) { return truth<V>(x != x); });
+// Only an infinity or NaN is not zero once it is taken from itself.
+constexpr Op kIsInf = elementwise<1>(
+    "isInf", rules::boolean, []<class V>(V x) { return truth<V>((x == x) & (x - x != 0)); });
+constexpr Op kIsFinite =
+    elementwise<1>("isFinite", rules::boolean, []<class V>(V x) { return truth<V>(x - x == 0); });
+
 constexpr Op kWhere = elementwise<3>(
-    "where", where_dtype, [](auto condition, auto a, auto b) { return condition != 0 ? a : b; });
+    "where", where_dtype, [](auto condition, auto a, auto b) { return condition != 0 ? a : b; },
+    [](const Backward& b) {
+      return b.input == 1 ? where(b[0], b.cotangent, 0) : where(b[0], 0, b.cotangent);
+    });
 
 Family logic_family() {
-  static constexpr std::array kOps{&kEq,         &kNe,         &kLt,         &kLe,
-                                   &kGt,         &kGe,         &kLogicalAnd, &kLogicalOr,
-                                   &kLogicalXor, &kLogicalNot, &kIsNan,      &kWhere};
+  static constexpr std::array kOps{&kEq,    &kNe,         &kLt,        &kLe,         &kGt,
+                                   &kGe,    &kLogicalAnd, &kLogicalOr, &kLogicalXor, &kLogicalNot,
+                                   &kIsNan, &kIsInf,      &kIsFinite,  &kWhere};
   return kOps;
 }
 

@@ -8,16 +8,17 @@ namespace fourlane {
 namespace ops {
 
 extern const Op kEq, kNe, kLt, kLe, kGt, kGe, kLogicalAnd, kLogicalOr, kLogicalXor, kLogicalNot,
-    kIsNan, kWhere;
+    kIsNan, kIsInf, kIsFinite, kWhere;
 
 }  // namespace ops
 
-inline Tensor eq(const Tensor& a, const Tensor& b) { return apply(ops::kEq, {&a, &b}); }
-inline Tensor ne(const Tensor& a, const Tensor& b) { return apply(ops::kNe, {&a, &b}); }
-inline Tensor lt(const Tensor& a, const Tensor& b) { return apply(ops::kLt, {&a, &b}); }
-inline Tensor le(const Tensor& a, const Tensor& b) { return apply(ops::kLe, {&a, &b}); }
-inline Tensor gt(const Tensor& a, const Tensor& b) { return apply(ops::kGt, {&a, &b}); }
-inline Tensor ge(const Tensor& a, const Tensor& b) { return apply(ops::kGe, {&a, &b}); }
+inline Tensor eq(Operand a, Operand b) { return apply_mixed(ops::kEq, {a, b}); }
+inline Tensor ne(Operand a, Operand b) { return apply_mixed(ops::kNe, {a, b}); }
+inline Tensor lt(Operand a, Operand b) { return apply_mixed(ops::kLt, {a, b}); }
+inline Tensor le(Operand a, Operand b) { return apply_mixed(ops::kLe, {a, b}); }
+inline Tensor gt(Operand a, Operand b) { return apply_mixed(ops::kGt, {a, b}); }
+inline Tensor ge(Operand a, Operand b) { return apply_mixed(ops::kGe, {a, b}); }
+
 inline Tensor logical_and(const Tensor& a, const Tensor& b) {
   return apply(ops::kLogicalAnd, {&a, &b});
 }
@@ -29,9 +30,12 @@ inline Tensor logical_xor(const Tensor& a, const Tensor& b) {
 }
 inline Tensor logical_not(const Tensor& x) { return apply(ops::kLogicalNot, {&x}); }
 inline Tensor is_nan(const Tensor& x) { return apply(ops::kIsNan, {&x}); }
+inline Tensor is_inf(const Tensor& x) { return apply(ops::kIsInf, {&x}); }
+inline Tensor is_finite(const Tensor& x) { return apply(ops::kIsFinite, {&x}); }
+
 /// `a` where the bool `condition` holds, and `b` elsewhere.
-inline Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b) {
-  return apply(ops::kWhere, {&condition, &a, &b});
+inline Tensor where(const Tensor& condition, Operand a, Operand b) {
+  return apply_mixed(ops::kWhere, {condition, a, b});
 }
 
 }  // namespace fourlane

@@ -3,8 +3,10 @@
 #include "kernels/gemm.h"
 #include "ops/arithmetic.h"
 #include "ops/creation.h"
+#include "ops/reduction.h"
 #include "ops/registry.h"
 #include "ops/rules.h"
+#include "ops/shaping.h"
 #include "tensor/views.h"
 
 namespace fourlane {
@@ -129,7 +131,7 @@ Tensor decompose_linear(const Call& call) {
   if (call.has(kBias)) result = add(result, call[kBias]);
   if (const Op* activation = activation_of(call.attributes)) result = apply(*activation, {&result});
   if (call.has(kResidual)) result = add(result, call[kResidual]);
-  return result.as(call.dtype);
+  return cast(result, call.dtype);
 }
 
 Tensor run_linear(const Call& call) {
@@ -141,6 +143,34 @@ Tensor run_linear(const Call& call) {
                            product_shape(to_shape(call[kLeft].shape()),
                                          to_shape(call[kRight].shape())) == to_shape(call.shape);
   return fits_kernel ? run_product(call) : decompose_linear(call);
+}
+
+Tensor product_gradient(const Tensor& left, const Tensor& right, Tensor cotangent, int input) {
+  const Tensor a = left.rank() == 1 ? unsqueeze(left, {0}) : left;
+  const Tensor b = right.rank() == 1 ? unsqueeze(right, {1}) : right;
+  if (right.rank() == 1) cotangent = unsqueeze(cotangent, {-1});
+  if (left.rank() == 1) cotangent = unsqueeze(cotangent, {-2});
+  if (input == kLeft) return matmul(cotangent, swap_axes(b, -1, -2));
+  const auto as_rows = [&](const Tensor& x) {
+    return b.rank() == 2 && x.rank() > 2
+               ? reshape(x, {product(x.shape(), 0, x.rank() - 1), x.shape().back()})
+               : x;
+  };
+  // A weight that is used transposed gets a gradient that lies in memory as the weight does.
+  const bool is_transposed = b.strides().back(1) == 1 && b.strides().back() > 1;
+  const Tensor gradient =
+      is_transposed ? swap_axes(matmul(swap_axes(as_rows(cotangent), -1, -2), as_rows(a)), -1, -2)
+                    : matmul(swap_axes(as_rows(a), -1, -2), as_rows(cotangent));
+  return right.rank() == 1 ? squeeze(gradient, {-1}) : gradient;
+}
+
+Tensor linear_gradient(const Backward& b) {
+  if (activation_of(b.attributes) != nullptr)
+    fail(ErrorCode::unsupported, "a fused activation has no gradient");
+  if (b.input >= kBias) return b.cotangent;
+  const Dims shape =
+      to_dims(product_shape(to_shape(b[kLeft].shape()), to_shape(b[kRight].shape())));
+  return product_gradient(b[kLeft], b[kRight], sum_to_shape(b.cotangent, shape), b.input);
 }
 
 Tensor decompose_dequantize(const Call& call) {
@@ -174,6 +204,7 @@ constexpr Op kMatmul{.name = "matmul",
                      .dtype = rules::promoted,
                      .shape = linear_shape,
                      .run = run_matmul,
+                     .gradient = linear_gradient,
                      .packable_input = kRight};
 
 constexpr Op kLinear{.name = "linear",
@@ -183,6 +214,7 @@ constexpr Op kLinear{.name = "linear",
                      .shape = linear_shape,
                      .run = run_linear,
                      .decompose = decompose_linear,
+                     .gradient = linear_gradient,
                      .packable_input = kRight};
 
 constexpr Op kDequantize{

@@ -3,16 +3,18 @@
 #include "kernels/normalize.h"
 #include "ops/arithmetic.h"
 #include "ops/creation.h"
+#include "ops/in_place.h"
 #include "ops/reduction.h"
 #include "ops/registry.h"
 #include "ops/rules.h"
+#include "ops/shaping.h"
 #include "ops/unary.h"
 #include "tensor/views.h"
 
 namespace fourlane::ops {
 namespace {
 
-enum NormInput : std::uint8_t { kValues, kWeight, kBias };
+enum NormInput : std::uint8_t { kValues, kWeight, kBias, kRunningMean, kRunningVariance };
 
 /// Where to write the result for `x`, a dense form of input 0: over `x` itself, if it is a copy.
 Tensor output_for(const Call& call, const Tensor& x) {
@@ -26,19 +28,27 @@ Tensor run_softmax(const Call& call) {
   const Tensor x = views::move_axis(call[0], axis, last).dense(compute_type(call.dtype));
   const Tensor out = output_for(call, x);
   const Index rows = product(x.shape(), 0, last);
-  if (x.dtype() == DType::float32) {
-    kernels::softmax(x.data<float>(), rows, x.shape().back(), out.data<float>());
-  } else {
-    kernels::softmax(x.data<double>(), rows, x.shape().back(), out.data<double>());
-  }
+  with_floating_type(x.dtype(), [&]<class T>(T) {
+    kernels::softmax(x.data<T>(), rows, x.shape().back(), &call.op == &kLogSoftmax, out.data<T>());
+  });
   return views::move_axis(out, last, axis).as(call.dtype);
 }
 
 Tensor decompose_softmax(const Call& call) {
   const Dims axes{call.attributes.integer(0)};
   const Tensor x = cast(call[0], compute_type(call.dtype));
-  const Tensor powers = exp(sub(x, max(x, axes, true)));
-  return cast(div(powers, sum(powers, axes, true)), call.dtype);
+  const Tensor shifted = x - max(x, axes, true);
+  const Tensor total = sum(exp(shifted), axes, true);
+  return cast(&call.op == &kLogSoftmax ? shifted - log(total) : exp(shifted) / total, call.dtype);
+}
+
+Tensor softmax_gradient(const Backward& b) {
+  return b.output * (b.cotangent - sum(b.cotangent * b.output, {b.attributes.integer(0)}, true));
+}
+
+Tensor log_softmax_gradient(const Backward& b) {
+  return multiply_add(exp(b.output), -sum(b.cotangent, {b.attributes.integer(0)}, true),
+                      b.cotangent);
 }
 
 int first_normalized_axis(const Call& call) {
@@ -92,6 +102,93 @@ Tensor run_norm(const Call& call) {
                                       : normalize<float>(call, row_shape);
 }
 
+Tensor norm_gradient(const Backward& b) {
+  if (b.input == kBias) return b.cotangent;
+  const Tensor x = cast(b[kValues], compute_type(b.output.dtype()));
+  const Tensor normal = apply(b.op, {&x}, b.attributes);
+  if (b.input == kWeight) return b.cotangent * normal;
+  Dims axes;
+  for (int axis = normalize_axis(b.attributes.integer(0), x.rank()); axis < x.rank(); ++axis)
+    axes.push_back(axis);
+  const auto centered = [&](const Tensor& y) {
+    return &b.op == &kLayerNorm ? y - mean(y, axes, true) : y;
+  };
+  const Tensor scaled = cast(
+      sum_to_shape(b.has(kWeight) ? b.cotangent * b[kWeight] : b.cotangent, x.shape()), x.dtype());
+  const Tensor scale = rsqrt(mean(square(centered(x)), axes, true) + b.attributes.real(1));
+  return multiply_add(normal, -mean(scaled * normal, axes, true), centered(scaled)) * scale;
+}
+
+Shape channel_shape(const Operands& operands) {
+  const Shape shape = operands.shape(kValues);
+  if (shape.size() < 2)
+    fail(ErrorCode::shape_mismatch, "needs [batch, channels, ...], not {}", {shape});
+  for (int input = kWeight; input < operands.count(); ++input) {
+    if (operands.has(input) &&
+        (operands.shape(input).size() != 1 || differ(operands.shape(input)[0], shape[1]))) {
+      fail(ErrorCode::shape_mismatch, "{} is not one value per channel of {}",
+           {operands.shape(input), shape});
+    }
+  }
+  return shape;
+}
+
+/// A vector, shaped to broadcast along the channels.
+Tensor per_channel(const Call& call, const Tensor& vector) {
+  Dims shape = Dims::filled(call.shape.size() - 1, 1);
+  shape[0] = call.shape[1];
+  return reshape(vector, shape);
+}
+
+Tensor scale_and_shift(const Call& call, const Tensor& x, const Tensor& scale) {
+  if (!call.has(kBias)) return scale ? x * per_channel(call, scale) : x;
+  const Tensor shift = per_channel(call, call[kBias]);
+  return scale ? multiply_add(x, per_channel(call, scale), shift) : x + shift;
+}
+
+Tensor normalize_groups(const Call& call) {
+  const Index groups = call.attributes.integer(0);
+  if (groups < 1 || call.shape[1] % groups != 0)
+    fail(ErrorCode::shape_mismatch, "cannot split {} channels into {} groups",
+         {call.shape[1], groups});
+  const Tensor rows =
+      reshape(call.floating(kValues), {call.shape[0], groups, product(call.shape, 1) / groups});
+  return scale_and_shift(call,
+                         reshape(layer_norm(rows, {}, {}, call.attributes.real(1)), call.shape),
+                         call.has(kWeight) ? call[kWeight] : Tensor());
+}
+
+Tensor normalize_batch(const Call& call) {
+  const Tensor x = call.floating(kValues);
+  const bool has_statistics = call.has(kRunningMean) && call.has(kRunningVariance);
+  Tensor centered;
+  Tensor variance;
+  if (call.attributes.flag(0)) {
+    Dims axes{0};
+    for (int axis = 2; axis < x.rank(); ++axis) axes.push_back(axis);
+    const auto count = static_cast<double>(call.shape[0] * product(call.shape, 2));
+    if (count < 2)
+      fail(ErrorCode::shape_mismatch, "training needs more than one value per channel, not {}",
+           {call.shape});
+    const Tensor average = mean(x, axes);
+    centered = x - per_channel(call, average);
+    variance = mean(square(centered), axes);
+    const Tensor momentum = Tensor::scalar(call.attributes.real(2), x.dtype());
+    const auto follow = [&](int input, const Tensor& target) {
+      modify(call[input], kLerp, {&target, &momentum});
+    };
+    if (has_statistics) follow(kRunningMean, stop_gradient(average));
+    if (has_statistics) follow(kRunningVariance, stop_gradient(variance) * (count / (count - 1)));
+  } else if (has_statistics) {
+    centered = x - per_channel(call, call[kRunningMean]);
+    variance = call.floating(kRunningVariance);
+  } else {
+    fail(ErrorCode::invalid_argument, "needs a mean and a variance unless it is training");
+  }
+  const Tensor scale = rsqrt(variance + call.attributes.real(1));
+  return scale_and_shift(call, centered, call.has(kWeight) ? scale * call[kWeight] : scale);
+}
+
 consteval Op norm_op(const char* name) {
   return {.name = name,
           .required_inputs = 1,
@@ -99,23 +196,35 @@ consteval Op norm_op(const char* name) {
           .dtype = rules::floating,
           .shape = rules::broadcast_all,
           .run = run_norm,
-          .decompose = decompose_norm};
+          .decompose = decompose_norm,
+          .gradient = norm_gradient};
+}
+
+consteval Op softmax_op(const char* name, GradientRule gradient) {
+  return {.name = name,
+          .required_inputs = 1,
+          .max_inputs = 1,
+          .dtype = rules::floating,
+          .shape = rules::first_shape,
+          .run = run_softmax,
+          .decompose = decompose_softmax,
+          .gradient = gradient};
 }
 
 }  // namespace
 
-constexpr Op kSoftmax{.name = "softmax",
-                      .required_inputs = 1,
-                      .max_inputs = 1,
-                      .dtype = rules::floating,
-                      .shape = rules::first_shape,
-                      .run = run_softmax,
-                      .decompose = decompose_softmax};
+constexpr Op kSoftmax = softmax_op("softmax", softmax_gradient);
+constexpr Op kLogSoftmax = softmax_op("logSoftmax", log_softmax_gradient);
+constexpr Op kGroupNorm =
+    composite<normalize_groups>("groupNorm", 1, 3, rules::first_floating, channel_shape);
+constexpr Op kBatchNorm =
+    composite<normalize_batch>("batchNorm", 1, 5, rules::first_floating, channel_shape);
 constexpr Op kLayerNorm = norm_op("layerNorm");
 constexpr Op kRmsNorm = norm_op("rmsNorm");
 
 Family normalization_family() {
-  static constexpr std::array kOps{&kSoftmax, &kLayerNorm, &kRmsNorm};
+  static constexpr std::array kOps{&kSoftmax, &kLogSoftmax, &kLayerNorm,
+                                   &kRmsNorm, &kGroupNorm,  &kBatchNorm};
   return kOps;
 }
 

@@ -1,25 +1,12 @@
 #include "ops/op.h"
 
 #include <cmath>
+#include <utility>
+#include "ops/creation.h"
+#include "ops/observer.h"
 
 namespace fourlane {
 namespace {
-
-class TensorOperands final : public Operands {
- public:
-  TensorOperands(Inputs inputs, const Attributes& fields) : Operands(fields), inputs_(inputs) {}
-
-  int count() const override { return static_cast<int>(inputs_.size()); }
-  bool has(int input) const override { return input < count() && inputs_[input] != nullptr; }
-  DType dtype(int input) const override { return inputs_[input]->dtype(); }
-  bool has_shape(int /*input*/) const override { return true; }
-  Shape shape(int input) const override { return to_shape(inputs_[input]->shape()); }
-  Shape integers(int input) const override { return read_integers(*inputs_[input]); }
-  const Tensor* tensor(int input) const override { return inputs_[input]; }
-
- private:
-  Inputs inputs_;
-};
 
 bool holds(DType dtype, double whole_number) {
   if (!is_integer(dtype)) return false;
@@ -39,7 +26,29 @@ Tensor Call::output_in_place(int candidates) const {
   return output();
 }
 
+Shape TensorOperands::integers(int input) const { return read_integers(*inputs_[input]); }
 Shape Call::integers(int input) const { return read_integers(*inputs[input]); }
+Shape Backward::integers(int index) const { return read_integers(inputs[index]); }
+
+Tensor Call::floating(int input) const {
+  const DType wide = compute_type(promote_to_floating(inputs[input]->dtype()));
+  return wide == inputs[input]->dtype() ? *inputs[input] : cast(*inputs[input], wide);
+}
+
+Tensor Backward::add_to_total(const Op& adder, std::vector<Tensor> operands,
+                              const Attributes& fields) const {
+  operands.insert(operands.begin(), total ? std::exchange(total, {})
+                                          : zeros(inputs[input].shape(), inputs[input].dtype()));
+  return fourlane::apply(adder, as_inputs(operands), fields, operands[0].owns_storage() ? 1 : 0);
+}
+
+Tensor finish_composite(const Call& call, const Tensor& result) {
+  if (result.dtype() != call.dtype) return cast(result, call.dtype);
+  const auto is_viewed = [&](const Tensor* input) {
+    return input != nullptr && input->storage() == result.storage();
+  };
+  return std::ranges::any_of(call.inputs, is_viewed) ? clone(result) : result;
+}
 
 DType result_dtype(const Op& op, const Operands& operands) {
   if (operands.count() > op.max_inputs) {
@@ -63,14 +72,46 @@ Tensor apply(const Op& op, Inputs inputs, const Attributes& attributes, std::uin
         fail(ErrorCode::invalid_argument, "input {} cannot be a packed weight", {input});
       }
     }
-    const Call call{
-        op, inputs, attributes, result_dtype(op, operands), to_dims(op.shape(operands)), expiring};
+    const bool is_observed = Observer::is_any_active();
+    const DType dtype = result_dtype(op, operands);
+    const Call call{op,
+                    inputs,
+                    attributes,
+                    dtype,
+                    op.shape != nullptr ? to_dims(op.shape(operands)) : Dims{},
+                    is_observed ? 0 : expiring};
     check_shape(call.shape, size_of(call.dtype));
-    return op.run(call);
+    return is_observed ? Observer::run(call) : op.run(call);
   } catch (Error& error) {
     error.add_context(op.name);
     throw;
   }
+}
+
+Tensor apply_all(const Op& op, const std::vector<Tensor>& inputs, const Attributes& attributes) {
+  return fourlane::apply(op, as_inputs(inputs), attributes);
+}
+
+Tensor apply_with_list(const Op& op, const Tensor& x, const Dims& list,
+                       const Attributes& attributes) {
+  const Tensor integers = Tensor::integers(list);
+  return apply(op, {&x, &integers}, attributes);
+}
+
+Tensor apply_mixed(const Op& op, std::initializer_list<Operand> operands) {
+  DType partner = DType::float32;
+  for (const Operand& operand : operands) {
+    if (operand.tensor != nullptr) partner = operand.tensor->dtype();
+  }
+  std::array<Tensor, 3> scalars;
+  std::array<const Tensor*, 3> inputs{};
+  std::size_t count = 0;
+  for (const Operand& operand : operands) {
+    if (operand.tensor == nullptr) scalars[count] = weak_scalar(operand.number, partner);
+    inputs[count] = operand.tensor != nullptr ? operand.tensor : &scalars[count];
+    ++count;
+  }
+  return apply(op, Inputs(inputs).first(count));
 }
 
 Shape read_integers(const Tensor& tensor) {

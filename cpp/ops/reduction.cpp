@@ -2,42 +2,26 @@
 
 #include "kernels/reduce.h"
 #include "ops/arithmetic.h"
+#include "ops/creation.h"
+#include "ops/logic.h"
 #include "ops/registry.h"
 #include "ops/rules.h"
+#include "ops/scans.h"
+#include "ops/shaping.h"
 #include "tensor/views.h"
 
-namespace fourlane::ops {
+namespace fourlane {
+namespace ops {
 namespace {
 
 using kernels::AxisSplit;
 using kernels::Reduction;
 
-DType accumulated_dtype(const Operands& operands) {
-  const DType dtype = operands.dtype(0);
-  if (is_floating(dtype)) return dtype;
-  return is_unsigned_integer(dtype) ? DType::uint64 : DType::int64;
-}
-
-DType mean_dtype(const Operands& operands) {
-  return is_floating(operands.dtype(0)) ? operands.dtype(0) : DType::float64;
-}
-
-/// Works for both `Operands` and `Call`.
+/// Works for `Operands`, `Call` and `Backward`.
 template <class Source>
 PerAxis<bool> reduced_axes(const Source& source, int rank) {
   return source.has(1) ? rules::axis_set(source.integers(1), rank)
                        : PerAxis<bool>::filled(rank, true);
-}
-
-Shape reduced_shape(const Operands& operands) {
-  const Shape input = operands.shape(0);
-  const auto reduced = reduced_axes(operands, input.size());
-  Shape shape;
-  for (int axis = 0; axis < input.size(); ++axis) {
-    if (!reduced[axis]) shape.push_back(input[axis]);
-    if (reduced[axis] && operands.attributes.flag(0)) shape.push_back(1);
-  }
-  return shape;
 }
 
 Shape position_shape(const Operands& operands) {
@@ -52,23 +36,11 @@ Shape extreme_shape(const Operands& operands) {
   return operands.attributes.flag(1) ? reduced_shape(operands) : position_shape(operands);
 }
 
-/// The axes from the largest stride to the smallest: the order in which a permuted view is dense.
-Dims memory_order(const Tensor& x) {
-  Dims order;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    int place = axis;
-    while (place > 0 && x.strides()[static_cast<int>(order[place - 1])] < x.strides()[axis])
-      --place;
-    order.insert(place, axis);
-  }
-  return order;
-}
-
 /// Reduces in the compute type of the result, one run of neighbouring axes at a time.
 Tensor reduce(const Call& call, Reduction reduction) {
   const DType dtype = compute_type(call.dtype);
   const auto named = reduced_axes(call, call[0].rank());
-  const Dims order = memory_order(call[0]);
+  const Dims order = views::memory_order(call[0]);
   const auto is_reduced = [&](int axis) { return named[static_cast<int>(order[axis])]; };
   Tensor x = views::permute(call[0], order).dense(dtype);
   for (int end = x.rank(); end > 0;) {
@@ -84,10 +56,8 @@ Tensor reduce(const Call& call, Reduction reduction) {
     }
     end = begin - 1;
   }
-  Dims inverse = order;
-  for (int axis = 0; axis < order.size(); ++axis) inverse[static_cast<int>(order[axis])] = axis;
   // With nothing to reduce, the result must still not share the input's storage.
-  Tensor result = views::reshape(views::permute(x, inverse), call.shape);
+  Tensor result = views::reshape(views::permute(x, views::inverse_order(order)), call.shape);
   return result.storage() == call[0].storage() ? result.copy() : result;
 }
 
@@ -102,16 +72,22 @@ Tensor run_mean(const Call& call) {
   return div(total, Tensor::scalar(static_cast<double>(count), total.dtype())).as(call.dtype);
 }
 
-template <Reduction Kind>
-Tensor run_arg_reduction(const Call& call) {
-  const auto reduced = reduced_axes(call, call[0].rank());
+template <class Source>
+Dims reduced_axes_last(const Source& source, int rank) {
+  const auto reduced = reduced_axes(source, rank);
   Dims order;
   for (const bool wanted : {false, true}) {
-    for (int axis = 0; axis < reduced.size(); ++axis) {
+    for (int axis = 0; axis < rank; ++axis) {
       if (reduced[axis] == wanted) order.push_back(axis);
     }
   }
-  const Tensor x = views::permute(call[0], order).dense(compute_type(call[0].dtype()));
+  return order;
+}
+
+template <Reduction Kind>
+Tensor run_arg_reduction(const Call& call) {
+  const Tensor x = views::permute(call[0], reduced_axes_last(call, call[0].rank()))
+                       .dense(compute_type(call[0].dtype()));
   Tensor out = call.output();
   if (out.size() > 0) {
     kernels::arg_reduce(Kind, x.dtype(), x.data(), out.size(), x.size() / out.size(),
@@ -120,50 +96,92 @@ Tensor run_arg_reduction(const Call& call) {
   return out;
 }
 
-Tensor run_cumsum(const Call& call) {
-  const int axis = normalize_axis(call[1].item<std::int64_t>(), call.shape.size());
-  const Tensor x = call[0].dense(compute_type(call.dtype));
-  const Tensor out = Tensor::empty(x.dtype(), call.shape);
-  kernels::cumulative_sum(x.dtype(), x.data(), AxisSplit::around(call.shape, axis), out.data());
-  return out.as(call.dtype);
+/// `x`, which is shaped like the result, with the reduced axes put back.
+Tensor with_axes(const Backward& b, const Tensor& x) {
+  const auto reduced = reduced_axes(b, b[0].rank());
+  Dims shape = b[0].shape();
+  for (int axis = 0; axis < shape.size(); ++axis) shape[axis] = reduced[axis] ? 1 : shape[axis];
+  return reshape(x, shape);
+}
+
+Tensor sum_gradient(const Backward& b) { return expand(with_axes(b, b.cotangent), b[0].shape()); }
+
+Tensor mean_gradient(const Backward& b) {
+  const Index count = b[0].size() / std::max<Index>(b.output.size(), 1);
+  const Tensor wide = cast(b.cotangent, compute_type(b.cotangent.dtype()));
+  return expand(with_axes(b, wide / static_cast<double>(count)), b[0].shape());
+}
+
+/// The product of all the others, made without dividing, so that zeros need no special case.
+Tensor product_gradient(const Backward& b) {
+  const Dims order = reduced_axes_last(b, b[0].rank());
+  const Tensor x = transpose(b[0], order);
+  const Tensor rows = reshape(x, {b.output.size(), x.size() / std::max<Index>(b.output.size(), 1)});
+  const Tensor others = exclusive_cumprod(rows, 1) * flip(exclusive_cumprod(flip(rows, 1), 1), 1);
+  return with_axes(b, b.cotangent) *
+         transpose(reshape(others, x.shape()), views::inverse_order(order));
+}
+
+/// Ties share equally.
+Tensor extreme_gradient(const Backward& b) {
+  const Tensor wins = cast(eq(b[0], with_axes(b, b.output)), compute_type(b.output.dtype()));
+  return wins *
+         with_axes(b, b.cotangent / apply(kSum, {&wins, b.has(1) ? &b[1] : nullptr}, b.attributes));
 }
 
 consteval Op reduction_op(const char* name, DType (*dtype)(const Operands&),
-                          Shape (*shape)(const Operands&), Tensor (*run)(const Call&)) {
+                          Shape (*shape)(const Operands&), Tensor (*run)(const Call&),
+                          GradientRule gradient = nullptr) {
   return {.name = name,
           .required_inputs = 1,
           .max_inputs = 2,
           .dtype = dtype,
           .shape = shape,
-          .run = run};
+          .run = run,
+          .gradient = gradient};
 }
 
 }  // namespace
 
-constexpr Op kSum =
-    reduction_op("sum", accumulated_dtype, reduced_shape, run_reduction<Reduction::sum>);
-constexpr Op kMean = reduction_op("mean", mean_dtype, reduced_shape, run_mean);
-constexpr Op kProd =
-    reduction_op("prod", accumulated_dtype, reduced_shape, run_reduction<Reduction::product>);
-constexpr Op kMax =
-    reduction_op("max", rules::first_dtype, extreme_shape, run_reduction<Reduction::max>);
-constexpr Op kMin =
-    reduction_op("min", rules::first_dtype, extreme_shape, run_reduction<Reduction::min>);
+Shape reduced_shape(const Operands& operands) {
+  const Shape input = operands.shape(0);
+  const auto reduced = reduced_axes(operands, input.size());
+  Shape shape;
+  for (int axis = 0; axis < input.size(); ++axis) {
+    if (!reduced[axis]) shape.push_back(input[axis]);
+    if (reduced[axis] && operands.attributes.flag(0)) shape.push_back(1);
+  }
+  return shape;
+}
+
+constexpr Op kSum = reduction_op("sum", rules::accumulated, reduced_shape,
+                                 run_reduction<Reduction::sum>, sum_gradient);
+constexpr Op kMean = reduction_op("mean", rules::averaged, reduced_shape, run_mean, mean_gradient);
+constexpr Op kProd = reduction_op("prod", rules::accumulated, reduced_shape,
+                                  run_reduction<Reduction::product>, product_gradient);
+constexpr Op kMax = reduction_op("max", rules::first_dtype, extreme_shape,
+                                 run_reduction<Reduction::max>, extreme_gradient);
+constexpr Op kMin = reduction_op("min", rules::first_dtype, extreme_shape,
+                                 run_reduction<Reduction::min>, extreme_gradient);
 constexpr Op kArgmax =
     reduction_op("argmax", rules::int64, position_shape, run_arg_reduction<Reduction::max>);
 constexpr Op kArgmin =
     reduction_op("argmin", rules::int64, position_shape, run_arg_reduction<Reduction::min>);
-constexpr Op kCumsum{.name = "cumsum",
-                     .required_inputs = 2,
-                     .max_inputs = 2,
-                     .dtype = accumulated_dtype,
-                     .shape = rules::first_shape,
-                     .run = run_cumsum};
-
 Family reduction_family() {
-  static constexpr std::array kOps{&kSum, &kMean,   &kProd,   &kMax,
-                                   &kMin, &kArgmax, &kArgmin, &kCumsum};
+  static constexpr std::array kOps{&kSum, &kMean, &kProd, &kMax, &kMin, &kArgmax, &kArgmin};
   return kOps;
 }
 
-}  // namespace fourlane::ops
+}  // namespace ops
+
+Tensor sum_to_shape(const Tensor& x, const Dims& shape) {
+  if (x.shape() == shape) return x;
+  Dims axes;
+  for (int skip = 0; skip < x.rank(); ++skip) {
+    if (x.shape().back(skip) != (skip < shape.size() ? shape.back(skip) : 1))
+      axes.push_back(-1 - skip);
+  }
+  return reshape(axes.empty() ? x : sum(x, axes), shape);
+}
+
+}  // namespace fourlane

@@ -13,10 +13,16 @@ extern const Op kSum, kMean, kProd;
 extern const Op kMax, kMin;
 /// (x, axes?), with the first attribute. Gives the first position, counted over the axes together.
 extern const Op kArgmax, kArgmin;
-/// (x, axis)
-extern const Op kCumsum;
+/// The shape rule of an op that takes the inputs and the first attribute of `kSum`.
+Shape reduced_shape(const Operands& operands);
 
 }  // namespace ops
+
+/// Undoes a broadcast from `shape`.
+Tensor sum_to_shape(const Tensor& x, const Dims& shape);
+
+inline Tensor sum(const Tensor& x) { return apply(ops::kSum, {&x}); }
+inline Tensor mean(const Tensor& x) { return apply(ops::kMean, {&x}); }
 
 inline Tensor sum(const Tensor& x, const Dims& axes, bool keep_axes = false) {
   return apply_with_list(ops::kSum, x, axes, {keep_axes});
@@ -39,6 +45,5 @@ inline Tensor argmax(const Tensor& x, const Dims& axes, bool keep_axes = false) 
 inline Tensor argmin(const Tensor& x, const Dims& axes, bool keep_axes = false) {
   return apply_with_list(ops::kArgmin, x, axes, {keep_axes});
 }
-inline Tensor cumsum(const Tensor& x, int axis) { return apply_with_list(ops::kCumsum, x, {axis}); }
 
 }  // namespace fourlane

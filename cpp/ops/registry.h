@@ -11,15 +11,32 @@ namespace fourlane::ops {
 
 using Family = std::span<const Op* const>;
 
+Family activation_family();
 Family arithmetic_family();
+Family arranging_family();
 Family attention_family();
+Family bitwise_family();
+Family convolution_family();
 Family creation_family();
+Family einsum_family();
+Family fourier_family();
+Family in_place_family();
 Family indexing_family();
 Family logic_family();
+Family loss_family();
 Family matmul_family();
 Family normalization_family();
+Family padding_family();
+Family pooling_family();
+Family random_family();
 Family reduction_family();
+Family resize_family();
+Family scan_family();
+Family sequence_family();
 Family shaping_family();
+Family sorting_family();
+Family statistics_family();
+Family trigonometry_family();
 Family unary_family();
 
 Family all_ops();

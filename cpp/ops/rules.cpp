@@ -4,6 +4,8 @@ namespace fourlane::rules {
 
 DType first_dtype(const Operands& operands) { return operands.dtype(0); }
 
+DType first_floating(const Operands& operands) { return promote_to_floating(operands.dtype(0)); }
+
 DType promoted(const Operands& operands) {
   DType dtype = operands.dtype(0);
   for (int input = 1; input < operands.count(); ++input) {
@@ -18,6 +20,23 @@ DType numeric(const Operands& operands) {
   const DType dtype = promoted(operands);
   if (dtype == DType::boolean) fail(ErrorCode::dtype_mismatch, "takes numbers, not bool");
   return dtype;
+}
+
+DType accumulated(const Operands& operands) {
+  const DType dtype = operands.dtype(0);
+  if (is_floating(dtype)) return dtype;
+  return is_unsigned_integer(dtype) ? DType::uint64 : DType::int64;
+}
+
+DType averaged(const Operands& operands) {
+  return is_floating(operands.dtype(0)) ? operands.dtype(0) : DType::float64;
+}
+
+DType named_dtype(const Operands& operands) {
+  const int dtype = operands.attributes.integer(0);
+  if (dtype < 0 || dtype >= kDTypeCount)
+    fail(ErrorCode::invalid_argument, "there is no dtype number {}", {dtype});
+  return static_cast<DType>(dtype);
 }
 
 DType boolean(const Operands& /*operands*/) { return DType::boolean; }
@@ -47,6 +66,13 @@ Shape broadcast_shapes(const Shape& a, const Shape& b) {
     shape.back(skip) = broadcast(left, right);
   }
   return shape;
+}
+
+Dim single_integer(const Operands& operands, int input) {
+  const Shape values = operands.integers(input);
+  if (values.size() != 1)
+    fail(ErrorCode::shape_mismatch, "input {} must be one value, not {}", {input, values});
+  return values[0];
 }
 
 std::int64_t require_number(Dim dim) {

@@ -1,5 +1,7 @@
 #include "ops/shaping.h"
 
+#include "ops/arithmetic.h"
+#include "ops/in_place.h"
 #include "ops/registry.h"
 #include "ops/rules.h"
 #include "tensor/views.h"
@@ -142,13 +144,48 @@ Shape slice_shape(const Operands& operands) {
   return shape;
 }
 
-Tensor run_slice(const Call& call) {
-  Tensor view = call[0];
-  for (const auto& [axis, start, length, step] : axis_slices(to_shape(call[0].shape()), call)) {
+Tensor slice_of(Tensor view, const Call& call) {
+  for (const auto& [axis, start, length, step] : axis_slices(to_shape(view.shape()), call)) {
     view = views::narrow(view, axis, static_cast<Index>(start.value()),
                          static_cast<Index>(length.value()), static_cast<Index>(step));
   }
   return view;
+}
+
+Tensor run_slice(const Call& call) { return slice_of(call[0], call); }
+
+constexpr int kSliceInputs = 5;
+
+Tensor slice_gradient(const Backward& b) {
+  std::vector<Tensor> operands(b.inputs.begin() + 1, b.inputs.end());
+  operands.resize(kSliceInputs - 1);
+  operands.push_back(b.cotangent);
+  return b.add_to_total(kAddToSlice, std::move(operands), b.attributes);
+}
+
+Tensor run_add_to_slice(const Call& call) {
+  if (!call.has(kSliceInputs)) fail(ErrorCode::invalid_argument, "the values are missing");
+  Tensor out = (call.expiring & 1U) != 0 && call[0].is_dense() ? call[0] : call[0].copy();
+  modify(slice_of(out, call), kAdd, {&call[kSliceInputs]});
+  return out;
+}
+
+Tensor add_to_slice_gradient(const Backward& b) {
+  if (b.input == 0) return b.cotangent;
+  return apply_all(kSlice, {b.cotangent, b[1], b[2], b[3], b[4]}, b.attributes);
+}
+
+Tensor reshape_gradient(const Backward& b) { return reshape(b.cotangent, b[0].shape()); }
+
+Tensor transpose_gradient(const Backward& b) {
+  return transpose(b.cotangent, views::inverse_order(transpose_order(b.attributes, b[0].rank())));
+}
+
+Tensor concat_gradient(const Backward& b) {
+  const int axis = normalize_axis(b.attributes.integer(0), b.output.rank());
+  Index start = 0;
+  for (int part = 0; part < b.input; ++part) start += b[part].shape()[axis];
+  return slice(b.cotangent, axis, start, start + b[b.input].shape()[axis]);
 }
 
 Shape concat_shape(const Operands& operands) {
@@ -173,7 +210,7 @@ Shape concat_shape(const Operands& operands) {
 
 Tensor run_concat(const Call& call) {
   const int axis = normalize_axis(call.attributes.integer(0), call.shape.size());
-  Tensor out = call.output();
+  Tensor out = Tensor::empty_like(call[0], call.dtype, call.shape);
   Index start = 0;
   for (const Tensor* part : call.inputs) {
     part->as(call.dtype).copy_to(views::narrow(out, axis, start, part->shape()[axis]));
@@ -183,13 +220,14 @@ Tensor run_concat(const Call& call) {
 }
 
 consteval Op view_op(const char* name, int required, int most, Shape (*shape)(const Operands&),
-                     Tensor (*run)(const Call&)) {
+                     Tensor (*run)(const Call&), GradientRule gradient = reshape_gradient) {
   return {.name = name,
           .required_inputs = required,
           .max_inputs = most,
           .dtype = rules::first_dtype,
           .shape = shape,
           .run = run,
+          .gradient = gradient,
           .rearranged_inputs = 1};
 }
 
@@ -208,22 +246,32 @@ Dims transpose_order(const Attributes& attributes, int rank) {
 }
 
 constexpr Op kReshape = view_op("reshape", 2, 2, reshape_shape, run_reshape);
-constexpr Op kTranspose = view_op("transpose", 1, 1, transpose_shape, run_transpose);
+constexpr Op kTranspose =
+    view_op("transpose", 1, 1, transpose_shape, run_transpose, transpose_gradient);
 constexpr Op kSqueeze = view_op("squeeze", 1, 2, squeeze_shape, run_reshape);
 constexpr Op kUnsqueeze = view_op("unsqueeze", 2, 2, unsqueeze_shape, run_reshape);
-constexpr Op kExpand = view_op("expand", 2, 2, expand_shape, run_expand);
-constexpr Op kSlice = view_op("slice", 3, 5, slice_shape, run_slice);
+constexpr Op kExpand = view_op("expand", 2, 2, expand_shape, run_expand, same_gradient);
+constexpr Op kSlice = view_op("slice", 3, 5, slice_shape, run_slice, slice_gradient);
+
+constexpr Op kAddToSlice{.name = "addToSlice",
+                         .required_inputs = 3,
+                         .max_inputs = 6,
+                         .dtype = rules::first_dtype,
+                         .shape = rules::first_shape,
+                         .run = run_add_to_slice,
+                         .gradient = add_to_slice_gradient};
 constexpr Op kConcat{.name = "concat",
                      .required_inputs = 1,
                      .max_inputs = kAnyNumber,
                      .dtype = rules::promoted,
                      .shape = concat_shape,
                      .run = run_concat,
+                     .gradient = concat_gradient,
                      .rearranged_inputs = kAnyNumber};
 
 Family shaping_family() {
-  static constexpr std::array kOps{&kReshape, &kTranspose, &kSqueeze, &kUnsqueeze,
-                                   &kExpand,  &kSlice,     &kConcat};
+  static constexpr std::array kOps{&kReshape, &kTranspose, &kSqueeze,    &kUnsqueeze,
+                                   &kExpand,  &kSlice,     &kAddToSlice, &kConcat};
   return kOps;
 }
 
@@ -268,11 +316,15 @@ Tensor slice(const Tensor& x, int axis, std::int64_t start, std::int64_t end, st
   return apply(ops::kSlice, {&x, &starts, &ends, &axes, &steps});
 }
 
+Tensor select(const Tensor& x, int axis, Index index) {
+  return squeeze(slice(x, axis, index, index == -1 ? kMaxAxisSize : std::int64_t{index} + 1),
+                 {axis});
+}
+
+Tensor flip(const Tensor& x, int axis) { return slice(x, axis, -1, INT64_MIN, -1); }
+
 Tensor concat(const std::vector<Tensor>& parts, int axis) {
-  std::vector<const Tensor*> inputs;
-  inputs.reserve(parts.size());
-  for (const Tensor& part : parts) inputs.push_back(&part);
-  return apply(ops::kConcat, inputs, {axis});
+  return apply_all(ops::kConcat, parts, {axis});
 }
 
 }  // namespace fourlane

@@ -23,6 +23,8 @@ extern const Op kExpand;
 /// (x, starts, ends, axes?, steps?). Bounds are clamped as in Python.
 /// Attribute: whether a backward slice that starts before the axis starts at 0, as in ONNX.
 extern const Op kSlice;
+/// (x, starts, ends, axes?, steps?, values) gives a copy of `x` with the values added to a slice.
+extern const Op kAddToSlice;
 /// (x...). Attribute: the axis.
 extern const Op kConcat;
 
@@ -42,6 +44,9 @@ Tensor unsqueeze(const Tensor& x, const Dims& axes);
 Tensor expand(const Tensor& x, const Dims& shape);
 Tensor slice(const Tensor& x, int axis, std::int64_t start, std::int64_t end,
              std::int64_t step = 1);
+/// One position of an axis, without that axis.
+Tensor select(const Tensor& x, int axis, Index index);
+Tensor flip(const Tensor& x, int axis);
 Tensor concat(const std::vector<Tensor>& parts, int axis = 0);
 
 }  // namespace fourlane

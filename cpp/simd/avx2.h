@@ -3,6 +3,7 @@
 #include <immintrin.h>
 
 #include <cstdint>
+#include <type_traits>
 
 namespace fourlane::simd {
 
@@ -31,9 +32,9 @@ inline F64 round_even(F64 x) { return _mm256_round_pd(x, _MM_FROUND_NINT); }
 
 inline bool any(I32 mask) { return _mm256_movemask_epi8((__m256i)mask) != 0; }
 
-template <float Value>
-F32 constant() {
-  return _mm256_set1_ps(Value);
+template <auto Value>
+auto constant() {
+  return Value - std::conditional_t<sizeof Value == 4, F32, F64>{};
 }
 
 }  // namespace fourlane::simd

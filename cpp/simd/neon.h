@@ -3,6 +3,7 @@
 #include <arm_neon.h>
 
 #include <cstdint>
+#include <type_traits>
 
 namespace fourlane::simd {
 
@@ -30,9 +31,9 @@ inline F64 round_even(F64 x) { return vrndnq_f64(x); }
 
 inline bool any(I32 mask) { return vmaxvq_u32((uint32x4_t)mask) != 0; }
 
-template <float Value>
-F32 constant() {
-  return vdupq_n_f32(Value);
+template <auto Value>
+auto constant() {
+  return Value - std::conditional_t<sizeof Value == 4, F32, F64>{};
 }
 
 }  // namespace fourlane::simd

@@ -7,7 +7,8 @@
 //   at_most, at_least        clamps that keep x when either side is NaN
 //   abs, sqrt, floor, round_even
 //   any(mask)
-//   constant<value>()        a float in every lane, in the form that is cheapest in a loop
+//   constant<value>()        a float or double in every lane, in the form that is cheapest in a
+//   loop
 
 #if defined(__wasm_simd128__)
 #include "simd/wasm.h"
@@ -38,6 +39,7 @@ template <class T, int Bytes = kVectorBytes>
 using Vector = typename VectorType<T, Bytes>::Type;
 
 using U32 = Vector<std::uint32_t>;
+using U64 = Vector<std::uint64_t>;
 
 template <class T>
 inline constexpr Index kLanes = kVectorBytes / sizeof(T);
@@ -90,13 +92,25 @@ FOURLANE_INLINE void store_tail(T* target, Vector<T> vector, Index count) {
   });
 }
 
+/// Calls `body(load, store)` for each vector of `[0, count)`. `load(array)` and
+/// `store(array, vector)` reach that vector's part of an array, and stop at the end.
+template <class T, class Body>
+FOURLANE_INLINE void for_each_vector(Index count, const Body& body) {
+  Index i = 0;
+  for (; i + kLanes<T> <= count; i += kLanes<T>) {
+    body([i](const T* array) { return load(array + i); },
+         [i](T* array, Vector<T> vector) { store(array + i, vector); });
+  }
+  if (i == count) return;
+  body([=](const T* array) { return load_tail(array + i, count - i); },
+       [=](T* array, Vector<T> vector) { store_tail(array + i, vector, count - i); });
+}
+
 /// `out[i] = function(inputs[i]...)`, a vector at a time. `out` may be one of the inputs.
 template <class T, class Function, class... Inputs>
 FOURLANE_INLINE void transform(T* out, Index count, const Function& function,
                                const Inputs*... inputs) {
-  Index i = 0;
-  for (; i + kLanes<T> <= count; i += kLanes<T>) store(out + i, function(load(inputs + i)...));
-  if (i < count) store_tail(out + i, function(load_tail(inputs + i, count - i)...), count - i);
+  for_each_vector<T>(count, [&](auto read, auto write) { write(out, function(read(inputs)...)); });
 }
 
 /// Applies a scalar function to each lane, for what has no vector form.

@@ -3,6 +3,7 @@
 #include <wasm_simd128.h>
 
 #include <cstdint>
+#include <type_traits>
 
 namespace fourlane::simd {
 
@@ -48,12 +49,12 @@ inline bool any(I32 mask) { return wasm_v128_any_true((v128_t)mask); }
 
 // V8 rebuilds a vector constant from integer registers at every use. Loading it is several times
 // cheaper, so constants live in variables that the compiler must assume can change.
-template <float Value>
-__attribute__((used)) inline F32 constant_in_memory = {Value, Value, Value, Value};
+template <auto Value, class V>
+__attribute__((used)) inline V constant_in_memory = Value - V{};
 
-template <float Value>
-F32 constant() {
-  return constant_in_memory<Value>;
+template <auto Value>
+auto constant() {
+  return constant_in_memory<Value, std::conditional_t<sizeof Value == 4, F32, F64>>;
 }
 
 }  // namespace fourlane::simd

@@ -5,12 +5,20 @@
 #include "kernels/convert.h"
 #include "kernels/copy.h"
 #include "kernels/elementwise.h"
+#include "tensor/views.h"
 
 namespace fourlane {
 
 Tensor Tensor::empty(DType dtype, const Dims& shape) {
   Storage storage = allocate(shape, size_of(dtype));
   return {std::move(storage), dtype, shape, dense_strides(shape)};
+}
+
+Tensor Tensor::empty_like(const Tensor& model, DType dtype, const Dims& shape) {
+  const Dims order = views::memory_order(model);
+  Dims ordered;
+  for (const Index axis : order) ordered.push_back(shape[static_cast<int>(axis)]);
+  return views::permute(empty(dtype, ordered), views::inverse_order(order));
 }
 
 Tensor Tensor::from_bytes(DType dtype, const Dims& shape, std::span<const std::byte> bytes) {
@@ -55,6 +63,17 @@ Tensor Tensor::dense(DType dtype) const {
   const std::array inputs{kernels::ElementwiseInput{data(), dtype_, strides_}};
   kernels::run_elementwise({dtype_, inputs, {}, 1}, shape_, dtype, result.data());
   return result;
+}
+
+Tensor Tensor::as_ordered(DType dtype) const {
+  if (dtype == dtype_ || is_dense()) return as(dtype);
+  const Dims order = views::memory_order(*this);
+  return views::permute(views::permute(*this, order).dense(dtype), views::inverse_order(order));
+}
+
+bool Tensor::owns_storage() const {
+  return storage_.use_count() == 1 && storage_.size() == size() * size_of(dtype_) &&
+         (is_dense() || views::permute(*this, views::memory_order(*this)).is_dense());
 }
 
 Tensor Tensor::copy() const {

@@ -30,6 +30,8 @@ class Tensor {
 
   /// Dense and uninitialised.
   static Tensor empty(DType dtype, const Dims& shape);
+  /// Uninitialised and without gaps, with its axes in memory in the order of `model`'s.
+  static Tensor empty_like(const Tensor& model, DType dtype, const Dims& shape);
 
   template <class T>
   static Tensor from(std::span<const T> values, const Dims& shape) {
@@ -58,6 +60,14 @@ class Tensor {
   const Dims& strides() const { return strides_; }
   Index offset() const { return offset_; }
   const Storage& storage() const { return storage_; }
+  /// Names the value for gradient tapes and traces. It is 0 unless one of them saw it being made.
+  std::uint64_t id() const { return id_; }
+  void set_id(std::uint64_t id) { id_ = id; }
+  Tensor with_id(std::uint64_t id) && {
+    id_ = id;
+    return std::move(*this);
+  }
+
   int rank() const { return shape_.size(); }
   Index size() const { return product(shape_); }
 
@@ -70,6 +80,11 @@ class Tensor {
   /// Whether the elements lie in row-major order without gaps.
   bool is_dense() const;
 
+  bool is_same_view(const Tensor& other) const {
+    return storage_ == other.storage_ && offset_ == other.offset_ && dtype_ == other.dtype_ &&
+           shape_ == other.shape_ && strides_ == other.strides_;
+  }
+
   /// Another view of the same storage, starting `shift` elements further on.
   Tensor view(const Dims& shape, const Dims& strides, Index shift = 0) const {
     return {storage_, dtype_, shape, strides, offset_ + shift};
@@ -80,6 +95,12 @@ class Tensor {
   Tensor dense() const { return dense(dtype_); }
   /// This tensor if it is of type `dtype`, or else a converted copy.
   Tensor as(DType dtype) const { return dtype == dtype_ ? *this : dense(dtype); }
+
+  /// Like `as`, but a copy keeps the order of the axes in memory.
+  Tensor as_ordered(DType dtype) const;
+
+  /// Whether no other tensor shares the storage, and the elements fill it.
+  bool owns_storage() const;
 
   /// A dense tensor with storage of its own.
   Tensor copy() const;
@@ -107,6 +128,7 @@ class Tensor {
   Storage storage_;
   Dims shape_, strides_;
   Index offset_ = 0;
+  std::uint64_t id_ = 0;
   DType dtype_ = DType::float32;
   Layout layout_ = Layout::strided;
 };

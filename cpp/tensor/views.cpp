@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include <cstdlib>
+#include <utility>
 #include "kernels/strided.h"
 
 namespace fourlane::views {
@@ -22,6 +24,29 @@ Tensor permute(const Tensor& x, const Dims& order) {
     strides.push_back(x.strides()[static_cast<int>(axis)]);
   }
   return x.view(shape, strides);
+}
+
+Dims inverse_order(const Dims& order) {
+  Dims inverse = order;
+  for (int axis = 0; axis < order.size(); ++axis) inverse[static_cast<int>(order[axis])] = axis;
+  return inverse;
+}
+
+Dims memory_order(const Tensor& x) {
+  const auto stride = [&](Index axis) {
+    return x.shape()[static_cast<int>(axis)] > 1 ? std::abs(x.strides()[static_cast<int>(axis)])
+                                                 : 0;
+  };
+  Dims order;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    order.push_back(axis);
+    for (int place = axis, earlier = axis - 1; earlier >= 0 && stride(axis) != 0; --earlier) {
+      if (stride(order[earlier]) == 0) continue;
+      if (stride(order[earlier]) >= stride(axis)) break;
+      std::swap(order[earlier], order[std::exchange(place, earlier)]);
+    }
+  }
+  return order;
 }
 
 Tensor move_axis(const Tensor& x, int from, int to) {

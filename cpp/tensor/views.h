@@ -16,6 +16,13 @@ inline Tensor broadcast(const Tensor& x, const Dims& shape) {
 /// Axis `i` of the result is axis `order[i]` of `x`.
 Tensor permute(const Tensor& x, const Dims& order);
 
+/// The order that undoes `order`.
+Dims inverse_order(const Dims& order);
+
+/// The axes from the largest stride to the smallest: the order in which a permuted tensor is dense.
+/// Axes that repeat, or have one element, stay where they are.
+Dims memory_order(const Tensor& x);
+
 Tensor move_axis(const Tensor& x, int from, int to);
 
 /// `length` elements of `axis` from `start` on, `step` apart.

@@ -18,7 +18,7 @@ const DIST = join(ROOT, 'dist');
 function bundle(entry, output, options) {
   return build({
     absWorkingDir: ROOT,
-    entryPoints: [`js/src/entry/${entry}.ts`],
+    entryPoints: [`js/src/${entry}.ts`],
     outfile: join(DIST, output),
     bundle: true,
     target: 'es2022',
@@ -26,21 +26,53 @@ function bundle(entry, output, options) {
   });
 }
 
-export async function buildJs() {
-  await Promise.all([
-    bundle('node', 'node.cjs', { platform: 'node', format: 'cjs' }),
-    bundle('node-worker', 'node-worker.cjs', { platform: 'node', format: 'cjs' }),
-    bundle('web', 'web.mjs', { format: 'esm' }),
-    bundle('web-worker', 'web-worker.js', { format: 'esm' }),
-  ]);
-  // Node's ES module wraps the CommonJS one, so that a program that uses both has one runtime.
+/** Entry points that are built on the main one. */
+const EXTRAS = ['nn', 'optim'];
+
+/**
+ * Leaves imports of the main entry point as imports, so that there is one runtime.
+ * @param {string} path
+ * @returns {import('esbuild').Plugin}
+ */
+function sharing(path) {
+  return {
+    name: 'main entry',
+    setup(builder) {
+      builder.onResolve({ filter: /^fourlane$/ }, () => ({ path, external: true }));
+    },
+  };
+}
+
+/**
+ * Node's ES module wraps the CommonJS one, so that a program that uses both has one runtime.
+ * @param {string} name
+ */
+async function wrapForImport(name) {
   /** @type {(path: string) => object} */
   const load = createRequire(import.meta.url);
-  const names = Object.keys(load(join(DIST, 'node.cjs')));
+  const names = Object.keys(load(join(DIST, `${name}.cjs`)));
+  const locals = names.map((key) => `${key}: _${key}`).join(', ');
+  const exported = names.map((key) => `_${key} as ${key}`).join(', ');
   await writeFile(
-    join(DIST, 'node.mjs'),
-    `import fourlane from './node.cjs';\nexport const { ${names.join(', ')} } = fourlane;\n`,
+    join(DIST, `${name}.mjs`),
+    `import all from './${name}.cjs';\nconst { ${locals} } = all;\nexport { ${exported} };\n`,
   );
+}
+
+export async function buildJs() {
+  /** @type {import('esbuild').BuildOptions} */
+  const node = { platform: 'node', format: 'cjs' };
+  await Promise.all([
+    bundle('entry/node', 'node.cjs', node),
+    bundle('entry/node-worker', 'node-worker.cjs', node),
+    bundle('entry/web', 'web.mjs', { format: 'esm' }),
+    bundle('entry/web-worker', 'web-worker.js', { format: 'esm' }),
+    ...EXTRAS.flatMap((name) => [
+      bundle(`${name}/index`, `${name}.node.cjs`, { ...node, plugins: [sharing('./node.cjs')] }),
+      bundle(`${name}/index`, `${name}.mjs`, { format: 'esm', plugins: [sharing('./web.mjs')] }),
+    ]),
+  ]);
+  await Promise.all(['node', ...EXTRAS.map((name) => `${name}.node`)].map(wrapForImport));
 }
 
 export async function buildTypes() {
@@ -50,7 +82,9 @@ export async function buildTypes() {
     '--project',
     'js/src',
   ]);
-  await writeFile(join(DIST, 'types', 'index.d.mts'), "export * from './index.js';\n");
+  for (const folder of ['', ...EXTRAS]) {
+    await writeFile(join(DIST, 'types', folder, 'index.d.mts'), "export * from './index.js';\n");
+  }
 }
 
 /** Asks the package's own feature test. */

@@ -101,11 +101,14 @@ function dependenciesOf(source) {
  */
 function compileFlags(source, dependencies, build) {
   const isVector = dependencies.includes(join('cpp', 'simd', 'simd.h'));
-  const isCold = /formats|graph.(?!execution)|models/.test(source);
+  const isCold = /formats|graph.(?!execution)|models|files|transforms/.test(source);
+  const isHot =
+    isVector ||
+    /kernels|core|tensor|boundary|execution|ops.(op|rules|elementwise|selection)\./.test(source);
   return [
     ...COMMON_FLAGS,
     ...COMPILE_FLAGS,
-    isCold ? '-Oz' : '-O2',
+    isCold ? '-Oz' : isHot ? '-O2' : '-Os',
     ...(source.includes('kernels')
       ? []
       : ['-fno-vectorize', '-fno-slp-vectorize', '-fno-unroll-loops']),

@@ -8,7 +8,7 @@ import { ROOT, run, runInParallel } from './shell.mjs';
 import { condaPackage, emscripten } from './toolchain.mjs';
 
 /** Each folder of cpp/ may include only those before it. */
-const LAYERS = ['core', 'simd', 'kernels', 'tensor', 'ops', 'graph', 'formats'];
+const LAYERS = ['core', 'simd', 'kernels', 'tensor', 'ops', 'autograd', 'graph', 'formats'];
 
 const files = (await run('git', ['ls-files', '--cached', '--others', '--exclude-standard']))
   .split('\n')

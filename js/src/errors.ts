@@ -14,6 +14,7 @@ export type ErrorCode =
   | 'not_initialized'
   | 'disposed'
   | 'load_failed'
+  | 'save_failed'
   | 'worker_failed';
 
 /** Every error that Fourlane raises. The runtime stays usable after any of them. */

@@ -6,15 +6,41 @@ installMethods();
 
 export type { DType, TypedArray } from './dtype.js';
 export { type ErrorCode, FourlaneError } from './errors.js';
+export * from './io/files.js';
+export * from './io/image.js';
+export type { Source } from './io/source.js';
 export { memory, type MemoryInfo } from './memory/heap.js';
-export { dispose, scope } from './memory/scope.js';
+export { dispose, keep, scope } from './memory/scope.js';
 export { loadModel, type LoadOptions, type Progress } from './model/load.js';
 export type { Model, Port, RunOptions } from './model/model.js';
-export type { ModelSource } from './model/source.js';
 export * from './ops/all.js';
+export type { Operand } from './ops/arguments.js';
+export * from './ops/creation.js';
 export type { Axes } from './ops/dispatch.js';
+export * from './ops/joining.js';
+export {
+  defaultGenerator,
+  Generator,
+  rand,
+  randint,
+  randn,
+  randperm,
+  type RandomOptions,
+  type RandomSource,
+  seed,
+} from './ops/random.js';
 export type { Build, InitOptions, RuntimeInfo } from './runtime/info.js';
 export { info, init, shutdown } from './runtime/init.js';
 export { tensor, type TensorOptions, type TensorSource } from './tensor/create.js';
 export type { Element, NestedElements } from './tensor/read.js';
 export { Tensor } from './tensor/tensor.js';
+export { compile, type Compiled } from './transforms/compile.js';
+export { customGradient, type ValueWithGradient } from './transforms/custom-gradient.js';
+export {
+  checkpoint,
+  grad,
+  type Objective,
+  valueAndGrad,
+  valueAndGradOf,
+} from './transforms/grad.js';
+export { mapTensors, tensorsOf } from './transforms/tree.js';

@@ -4,6 +4,7 @@
 #include "ops/arithmetic.h"
 #include "ops/logic.h"
 #include "ops/reduction.h"
+#include "ops/scans.h"
 #include "ops/shaping.h"
 #include "ops/unary.h"
 

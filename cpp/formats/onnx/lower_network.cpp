@@ -2,6 +2,7 @@
 
 #include "formats/onnx/lowering.h"
 #include "formats/onnx/tensors.h"
+#include "ops/activations.h"
 #include "ops/arithmetic.h"
 #include "ops/matmul.h"
 #include "ops/normalization.h"
@@ -45,26 +46,15 @@ void lower_gelu(NodeImport& node) {
 }
 
 /// Before opset 13, these operators treat all the axes from `axis` on as one.
-void along_softmax_axis(NodeImport& node, Value* (*function)(NodeImport&, Value*, std::int64_t)) {
+void lower_softmax(NodeImport& node) {
   Value* x = node.in(0);
   const std::int64_t axis = node.integer("axis", node.opset() < 13 ? 1 : -1);
   if (node.opset() >= 13 || axis == -1 || (axis >= 0 && axis == x->rank() - 1)) {
-    node.out(function(node, x, axis));
+    node.out(node.apply(node.op(), {x}, {axis}));
   } else {
-    node.out(node.apply(kReshape, {function(node, flatten(node, x, axis), 1), node.sizes(x)}));
+    node.out(node.apply(kReshape,
+                        {node.apply(node.op(), {flatten(node, x, axis)}, {1}), node.sizes(x)}));
   }
-}
-
-Value* softmax_of(NodeImport& node, Value* x, std::int64_t axis) {
-  return node.apply(kSoftmax, {x}, {axis});
-}
-
-Value* log_softmax_of(NodeImport& node, Value* x, std::int64_t axis) {
-  x = node.widen(x);
-  Value* axes = node.integers({axis});
-  Value* shifted = node.apply(kSub, {x, node.apply(kMax, {x, axes}, {true, true})});
-  Value* total = node.apply(kSum, {node.apply(kExp, {shifted}), axes}, {true});
-  return node.like_input(node.apply(kSub, {shifted, node.apply(kLog, {total})}));
 }
 
 void lower_norm(NodeImport& node) {
@@ -111,12 +101,12 @@ constexpr Lowering kTable[] = {
     {"Gelu", lower_gelu},
     {"Gemm", lower_gemm},
     {"LayerNormalization", lower_norm, &kLayerNorm},
-    {"LogSoftmax", [](NodeImport& node) { along_softmax_axis(node, log_softmax_of); }},
+    {"LogSoftmax", lower_softmax, &kLogSoftmax},
     {"MatMul", lower_directly, &kMatmul},
     {"RMSNormalization", lower_norm, &kRmsNorm},
     {"Relu", lower_directly, &kRelu},
     {"Sigmoid", lower_directly, &kSigmoid},
-    {"Softmax", [](NodeImport& node) { along_softmax_axis(node, softmax_of); }},
+    {"Softmax", lower_softmax, &kSoftmax},
     {"Tanh", lower_directly, &kTanh},
 };
 

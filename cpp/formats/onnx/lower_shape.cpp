@@ -4,6 +4,7 @@
 #include "formats/onnx/schema.h"
 #include "formats/onnx/tensors.h"
 #include "ops/arithmetic.h"
+#include "ops/arranging.h"
 #include "ops/creation.h"
 #include "ops/indexing.h"
 #include "ops/logic.h"
@@ -134,14 +135,7 @@ void lower_split(NodeImport& node) {
 }
 
 void lower_trilu(NodeImport& node) {
-  const auto positions = [&](int axis) {
-    return node.apply(kRange,
-                      {node.integers({0}), node.size(node.in(0), axis), node.integers({1})});
-  };
-  Value* diagonal = node.apply(kUnsqueeze, {positions(-2), node.integers({1})});
-  if (node.optional_in(1) != nullptr) diagonal = node.apply(kAdd, {diagonal, node.in(1)});
-  Value* kept = node.apply(node.integer("upper", 1) != 0 ? kGe : kLe, {positions(-1), diagonal});
-  node.out(node.apply(kWhere, {kept, node.in(0), node.number(0)}));
+  node.out(node.apply(node.integer("upper", 1) != 0 ? kTriu : kTril, node.inputs()));
 }
 
 constexpr Lowering kTable[] = {

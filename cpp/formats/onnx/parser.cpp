@@ -1,6 +1,7 @@
 #include "formats/onnx/parser.h"
 
 #include <cstring>
+#include "formats/mistaken_file.h"
 
 namespace fourlane::onnx {
 namespace {
@@ -8,21 +9,6 @@ namespace {
 constexpr std::size_t kHeadBytes = 32;
 /// Three levels of messages make one level of nested graph.
 constexpr std::size_t kMaxNesting = 100;
-
-/// Names the files that people get by mistake where they expected a model.
-void refuse_other_formats(std::string_view head) {
-  if (head.empty()) fail(ErrorCode::invalid_model, "the model file is empty");
-  const auto refuse = [](const char* what) {
-    fail(ErrorCode::invalid_model, "this is {}, not an ONNX model", {what});
-  };
-  if (head.starts_with("version https://git-lfs")) refuse("a Git LFS pointer");
-  if (head.starts_with("GGUF")) refuse("a GGUF file");
-  if (head.starts_with("PK\x03\x04")) refuse("a ZIP archive");
-  if (head.starts_with("\x1f\x8b")) refuse("a gzip archive");
-  const std::size_t first = head.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
-  if (first != std::string_view::npos && head[first] == '<') refuse("an HTML or XML page");
-  if (first != std::string_view::npos && head[first] == '{') refuse("JSON text");
-}
 
 }  // namespace
 
@@ -47,7 +33,7 @@ std::unique_ptr<Message> Parser::finish() {
 }
 
 void Parser::check_head() {
-  refuse_other_formats(head_);
+  refuse_mistaken_file(head_, "an ONNX model");
   head_is_checked_ = true;
   parse(std::as_bytes(std::span(head_)));
 }

@@ -5,6 +5,7 @@
 #include "graph/edit.h"
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
+#include "ops/activations.h"
 #include "ops/arithmetic.h"
 #include "ops/unary.h"
 

@@ -37,6 +37,12 @@ function unlink(cell: Cell): void {
   cell.newer = cell.older = null;
 }
 
+function touch(cell: Cell): void {
+  if (cell === newest) return;
+  unlink(cell);
+  link(cell);
+}
+
 /** Registering costs more than a small op, so it waits to see which cells outlive the task. */
 function watchSurvivors(): void {
   isWatchScheduled = false;
@@ -94,22 +100,31 @@ function moveAllOut(): void {
 }
 
 /** Moves cells out, oldest first, while `shouldContinue` holds. Call it only between native calls. */
-function evictWhile(host: Engine, shouldContinue: (cell: Cell) => boolean): void {
-  for (let cell = oldest; cell !== null && shouldContinue(cell);) {
-    const next: Cell | null = cell.newer;
-    if (!host.native.isHeldByEngine(cell.handle)) moveOut(host, cell);
-    cell = next;
+function evictWhile(host: Engine, shouldContinue: () => boolean, spared = 0): void {
+  for (let left = cellCount - spared; left > 0 && oldest !== null && shouldContinue(); left--) {
+    if (host.native.isHeldByEngine(oldest.handle)) touch(oldest);
+    else moveOut(host, oldest);
   }
 }
 
-function isOverBudget(): boolean {
-  return (
-    unprovenByteCount > UNPROVEN_BYTE_BUDGET || byteCount > BYTE_BUDGET || cellCount > CELL_BUDGET
+/** The largest share of a budget that is in use. */
+function pressure(): number {
+  return Math.max(
+    unprovenByteCount / UNPROVEN_BYTE_BUDGET,
+    byteCount / BYTE_BUDGET,
+    cellCount / CELL_BUDGET,
   );
 }
 
+/** More than 1 while the engine holds so much, as on a long tape, that trying at every op is futile. */
+let tolerated = 1;
+
 export function enforceBudget(host: Engine): void {
-  if (isOverBudget()) evictWhile(host, (cell) => cell !== newest && isOverBudget());
+  const current = pressure();
+  if (current <= 1) tolerated = 1;
+  if (current <= tolerated) return;
+  evictWhile(host, () => pressure() > 1, 1);
+  if (pressure() > 1) tolerated = pressure() + 0.25;
 }
 
 /** Throws the error of a native call that has failed, unless moving everything out makes room for it. */
@@ -130,10 +145,7 @@ export function allocating(host: Engine, attempt: () => number): number {
 export function moveIn(host: Engine, cell: Cell, anchor: object): boolean {
   const bytes = cell.outside;
   if (bytes === null) {
-    if (cell !== newest) {
-      unlink(cell);
-      link(cell);
-    }
+    touch(cell);
     return true;
   }
   const handle = host.native.allocate(cell.size);

@@ -29,6 +29,14 @@ export function dispose(...values: unknown[]): void {
   });
 }
 
+const kept = new WeakSet<Tensor>();
+
+/** Exempts the tensors in `value` from every `scope`, and gives it back. */
+export function keep<T>(value: T): T {
+  forEachTensor(value, (tensor) => kept.add(tensor));
+  return value;
+}
+
 function refuseAsync(): never {
   throw new FourlaneError(
     'invalid_argument',
@@ -38,21 +46,24 @@ function refuseAsync(): never {
 
 /** Runs `body`, then disposes of every tensor that it made, except those in what it returns. */
 export function scope<T>(body: () => T): T {
+  if (typeof body !== 'function')
+    throw new FourlaneError('invalid_argument', `scope: expected a function, not ${classOf(body)}`);
   if (classOf(body) === 'AsyncFunction') refuseAsync();
   const outer = tracking.made;
   const made: Tensor[] = [];
-  const kept = new Set<Tensor>();
+  const returned = new Set<Tensor>();
   tracking.made = made;
   try {
     const result = body();
     if (classOf(result) === 'Promise') refuseAsync();
-    forEachTensor(result, (tensor) => kept.add(tensor));
+    forEachTensor(result, (tensor) => returned.add(tensor));
     return result;
   } finally {
     tracking.made = outer;
     for (const tensor of made) {
-      if (kept.has(tensor)) outer?.push(tensor);
-      else tensor.dispose();
+      if (tensor.disposed) continue;
+      if (returned.has(tensor)) outer?.push(tensor);
+      else if (!kept.has(tensor)) tensor.dispose();
     }
   }
 }

@@ -1,11 +1,12 @@
 import { FourlaneError } from '../errors.js';
+import { openSource, type Source } from '../io/source.js';
 import { platform } from '../platform/platform.js';
 import { requireEngine } from '../runtime/engine.js';
 import { init } from '../runtime/init.js';
 import { withSignal } from './cancellation.js';
 import { LocalSession } from './local-session.js';
 import { Model } from './model.js';
-import { type ModelSource, openSource } from './source.js';
+
 import { WorkerSession } from './worker-session.js';
 
 export interface Progress {
@@ -26,7 +27,7 @@ export interface LoadOptions {
 }
 
 /** Loads an ONNX model. Its weights go into place as they arrive, so the file is never held whole. */
-export async function loadModel(source: ModelSource, options: LoadOptions = {}): Promise<Model> {
+export async function loadModel(source: Source, options: LoadOptions = {}): Promise<Model> {
   const { onProgress, signal, worker = platform().isPageThread(), outputs = [] } = options;
   return withSignal(signal, async (cancellation) => {
     if (!Array.isArray(outputs) || !outputs.every((name) => typeof name === 'string')) {

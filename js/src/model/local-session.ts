@@ -1,19 +1,17 @@
 import { FourlaneError } from '../errors.js';
-import { allocating } from '../memory/heap.js';
-import { takeResult, writeArguments } from '../ops/dispatch.js';
+import { CHUNK_BYTES, pushChunk } from '../io/chunks.js';
+import { callWith, takeResults } from '../ops/dispatch.js';
 import type { Engine } from '../runtime/engine.js';
-import { STORAGE_HEADER_BYTES } from '../runtime/native.js';
+
 import type { Tensor } from '../tensor/tensor.js';
 import type { Cancellation } from './cancellation.js';
 import type { Description, Session, SessionOptions } from './session.js';
 import { inSlices } from './slices.js';
 
-const STAGING_BYTES = 1 << 18;
-
 /** A model in this thread's engine. */
 export class LocalSession implements Session {
   private handle: number;
-  private outputCount = 0;
+
   /** Runs take turns, so that only one holds its intermediate results at a time. */
   private queue: Promise<unknown> = Promise.resolve();
 
@@ -31,14 +29,9 @@ export class LocalSession implements Session {
     let done = 0;
     await inSlices(cancellation, () => {
       const session = this.liveHandle();
-      const piece = chunk.subarray(done, (done += STAGING_BYTES));
-      const staging = allocating(host, () => host.native.allocate(STAGING_BYTES));
-      try {
-        host.bytes(staging, 0, piece.length).set(piece);
-        host.check(host.native.pushChunk(session, staging + STORAGE_HEADER_BYTES, piece.length));
-      } finally {
-        host.native.release(staging);
-      }
+      pushChunk(host, chunk.subarray(done, (done += CHUNK_BYTES)), (address, length) =>
+        host.native.pushChunk(session, address, length),
+      );
       return done >= chunk.length;
     });
   }
@@ -49,19 +42,14 @@ export class LocalSession implements Session {
       cancellation,
       (time) => host.check(host.native.stepLoad(this.liveHandle(), time)) === 1,
     );
-    const json = host.native.describeModel(this.liveHandle());
-    if (json === '') throw host.lastError();
-    const description = JSON.parse(json) as Description;
-    this.outputCount = description.outputs.length;
-    return description;
+    host.check(host.native.describeModel(this.liveHandle()));
+    return JSON.parse(host.native.takeText()) as Description;
   }
 
   async run(inputs: Tensor[], cancellation: Cancellation): Promise<Tensor[]> {
     const { host } = this;
     const session = this.liveHandle();
-    const run = allocating(host, () =>
-      writeArguments(host, 'run', inputs) ? host.native.startRun(session, inputs.length) : -1,
-    );
+    const run = callWith(host, 'run', inputs, () => host.native.startRun(session, inputs.length));
     const turn = this.queue.then(() =>
       inSlices(cancellation, (time) => {
         this.liveHandle();
@@ -73,10 +61,7 @@ export class LocalSession implements Session {
       await turn;
       cancellation.throwIfCancelled();
       this.liveHandle();
-      return Array.from({ length: this.outputCount }, (_, index) => {
-        host.native.takeOutput(run, index);
-        return takeResult(host);
-      });
+      return takeResults(host, host.native.takeOutputs(run));
     } finally {
       host.native.destroyRun(run);
     }

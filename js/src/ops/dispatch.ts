@@ -1,11 +1,11 @@
 // The path of every eager op: arguments into the shared buffer, one native call, a tensor out.
 
 import { dtypeCode } from '../dtype.js';
-import { classOf, isArray, FourlaneError } from '../errors.js';
+import { classOf, FourlaneError, isArray } from '../errors.js';
 import { Cell } from '../memory/cell.js';
-import { admit, enforceBudget, moveIn, retryOutOfMemory } from '../memory/heap.js';
+import { admit, allocating, enforceBudget, moveIn, retryOutOfMemory } from '../memory/heap.js';
 import { type Engine, requireEngine } from '../runtime/engine.js';
-import { MAX_RANK, OperandTag } from '../runtime/native.js';
+import { MAX_RANK, OperandTag, ResultField } from '../runtime/native.js';
 import { Layout } from '../tensor/layout.js';
 import { Tensor } from '../tensor/tensor.js';
 
@@ -14,38 +14,60 @@ export class Integers {
   constructor(readonly values: readonly number[]) {}
 }
 
+/** A number that takes a given dtype if it can. */
+export class Scalar {
+  constructor(
+    readonly value: number,
+    readonly code: number,
+  ) {}
+}
+
 /** One axis or several. A negative one counts from the last. */
 export type Axes = number | readonly number[];
 
-export function axisList(axes: Axes | null | undefined): Integers | undefined {
-  if (axes === undefined || axes === null) return undefined;
-  return new Integers(typeof axes === 'number' ? [axes] : axes);
+export function listOf(values: Axes): readonly number[] {
+  return typeof values === 'number' ? [values] : values;
 }
 
-/** A number takes the dtype of the last tensor among the operands. */
-type Argument = Tensor | number | Integers | undefined;
-type Attribute = number | boolean | readonly number[];
+export function axisList(axes: Axes | null | undefined): Integers | undefined {
+  return axes === undefined || axes === null ? undefined : new Integers(listOf(axes));
+}
 
-const MAX_ARGUMENT_LENGTH = 5 + 2 * MAX_RANK;
+/** A plain number takes the dtype of the last tensor among the operands. */
+export type Argument = Tensor | number | Scalar | Integers | undefined;
+/** An array is a few whole numbers, and a `Float64Array` is any numbers. */
+export type Attribute = number | boolean | readonly number[] | Float64Array;
+
+const MAX_ARGUMENT_LENGTH = 6 + 2 * MAX_RANK;
 const NO_ATTRIBUTES: readonly Attribute[] = [];
 
 /** A primitive of the engine. Its number is the same in every instance. */
 class Op {
-  private id = -1;
+  private number = -1;
 
   constructor(readonly name: string) {}
 
+  get id(): number {
+    if (this.number < 0) {
+      const host = requireEngine();
+      this.number = host.check(host.native.findOp(this.name));
+    }
+    return this.number;
+  }
+
   apply(operands: readonly Argument[], attributes = NO_ATTRIBUTES): Tensor {
     const host = requireEngine();
-    if (this.id < 0) this.id = host.check(host.native.findOp(this.name));
     let status = this.call(host, operands, attributes);
     if (status < 0) status = this.retry(host, operands, attributes);
+
     const first = operands[0];
     const likely = first instanceof Tensor ? first.layout : undefined;
     if (status === 0) return takeResult(host, likely);
     const viewed = operands[status - 1];
     if (!(viewed instanceof Tensor)) throw notATensor(this.name, viewed);
-    return new Tensor(viewed.liveCell(this.name), Layout.read(host.buffer(), 2, likely), viewed);
+    const buffer = host.buffer();
+    const layout = Layout.read(buffer, ResultField.layout, likely);
+    return new Tensor(viewed.liveCell(this.name), layout, idIn(buffer), viewed);
   }
 
   /** Apart from `apply`, since a closure there would cost every call an allocation. */
@@ -62,8 +84,9 @@ class Op {
     operands: readonly Argument[],
     attributes: readonly Attribute[],
   ): number {
+    const { id } = this;
     if (!writeArguments(host, this.name, operands, attributes)) return -1;
-    return host.native.apply(this.id, operands.length, attributes.length);
+    return host.native.apply(id, operands.length, attributes.length);
   }
 }
 
@@ -77,18 +100,53 @@ export function op(name: string): Op {
   return found;
 }
 
+/** Keeps the usual id a small integer, which V8 stores without allocating. */
+function idIn(buffer: Float64Array): number {
+  const id = buffer[ResultField.id];
+  return (id | 0) === id ? id | 0 : id;
+}
+
 /** Wraps the result in the shared buffer, whose storage is new. */
-export function takeResult(host: Engine, likely?: Layout): Tensor {
+function takeResult(host: Engine, likely?: Layout): Tensor {
   const buffer = host.buffer();
-  const cell = new Cell(buffer[1] | 0);
-  const result = new Tensor(cell, Layout.read(buffer, 2, likely));
-  admit(host, cell, buffer[0] >>> 0, result);
+  const cell = new Cell(buffer[ResultField.size] | 0);
+  const result = new Tensor(cell, Layout.read(buffer, ResultField.layout, likely), idIn(buffer));
+  admit(host, cell, buffer[ResultField.storage] >>> 0, result);
   enforceBudget(host);
   return result;
 }
 
+/** Takes the tensors that a native call has offered, given its result. */
+export function takeResults(host: Engine, count: number): Tensor[] {
+  const results: Tensor[] = [];
+  for (let index = 0; index < host.check(count); index++) {
+    host.native.takeResult(index);
+    results.push(takeResult(host));
+  }
+  return results;
+}
+
+/** Makes a native call on tensors. It is repeated if it runs out of memory. */
+export function callWith(
+  host: Engine,
+  user: string,
+  tensors: readonly (Tensor | undefined)[],
+  call: () => number,
+): number {
+  return allocating(host, () => (writeArguments(host, user, tensors) ? call() : -1));
+}
+
+/** Puts tensors in the shared buffer, for a native call that must not be repeated. */
+export function passTensors(
+  host: Engine,
+  user: string,
+  tensors: readonly (Tensor | undefined)[],
+): number {
+  return callWith(host, user, tensors, () => tensors.length);
+}
+
 /** Gives false if a tensor does not fit in the heap. */
-export function writeArguments(
+function writeArguments(
   host: Engine,
   user: string,
   operands: readonly Argument[],
@@ -100,13 +158,17 @@ export function writeArguments(
     if (!moveIn(host, operand.liveCell(user), operand.anchor)) return false;
     partner = operand.layout.code;
   }
+  let length = (operands.length + attributes.length) * MAX_ARGUMENT_LENGTH;
+  for (const attribute of attributes)
+    if (attribute instanceof Float64Array) length += attribute.length;
 
-  const buffer = host.buffer((operands.length + attributes.length) * MAX_ARGUMENT_LENGTH);
+  const buffer = host.buffer(length);
   let at = 0;
   for (const operand of operands) {
     if (operand instanceof Tensor) {
       buffer[at++] = OperandTag.tensor;
       buffer[at++] = operand.liveCell(user).handle;
+      buffer[at++] = operand.id;
       at = operand.layout.write(buffer, at);
     } else if (operand === undefined) {
       buffer[at++] = OperandTag.absent;
@@ -117,6 +179,10 @@ export function writeArguments(
       buffer[at++] = OperandTag.number;
       buffer[at++] = partner < 0 ? dtypeCode('float32') : partner;
       buffer[at++] = operand;
+    } else if (operand instanceof Scalar) {
+      buffer[at++] = OperandTag.number;
+      buffer[at++] = operand.code;
+      buffer[at++] = operand.value;
     } else {
       throw notATensor(user, operand);
     }
@@ -125,6 +191,10 @@ export function writeArguments(
     if (typeof attribute === 'number' || typeof attribute === 'boolean') {
       buffer[at++] = 1;
       buffer[at++] = Number(attribute);
+    } else if (attribute instanceof Float64Array) {
+      buffer[at++] = attribute.length;
+      buffer.set(attribute, at);
+      at += attribute.length;
     } else {
       at = writeList(buffer, at, attribute, user);
     }

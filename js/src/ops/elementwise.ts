@@ -1,45 +1,19 @@
-import { tensor } from '../tensor/create.js';
 import { Tensor } from '../tensor/tensor.js';
-import { op, type Op } from './dispatch.js';
-
-/** A tensor, or a scalar that takes the dtype of the tensor beside it. */
-export type Operand = Tensor | number | bigint | boolean;
+import { applyToScalars, choice, isDirect, type Operand, optionsOf } from './arguments.js';
+import { op } from './dispatch.js';
 
 type Unary = (x: Tensor) => Tensor;
 type Binary = (a: Operand, b: Operand) => Tensor;
 
-function isDirect(operand: Operand): operand is Tensor | number {
-  return typeof operand !== 'bigint' && typeof operand !== 'boolean';
-}
-
-/** Makes tensors of the scalars that a number cannot stand for, or of all if they `standAlone`. */
-function applyToScalars(primitive: Op, operands: Operand[], standAlone = false): Tensor {
-  const made: Tensor[] = [];
-  const convert = (operand: Operand): Tensor | number => {
-    if (isDirect(operand) && !(standAlone && typeof operand === 'number')) return operand;
-    if (typeof operand === 'bigint' && !standAlone && Number.isSafeInteger(Number(operand)))
-      return Number(operand);
-    const isUnsigned =
-      typeof operand === 'bigint' &&
-      (operand >= 2n ** 63n ||
-        operands.some((other) => other instanceof Tensor && other.dtype === 'uint64'));
-    made.push(tensor(operand, { dtype: isUnsigned ? 'uint64' : undefined }));
-    return made[made.length - 1];
-  };
-  try {
-    return primitive.apply(operands.map(convert));
-  } finally {
-    for (const scalar of made) scalar.dispose();
-  }
-}
-
 function unary(name: string): Unary {
-  return (x) => op(name).apply([x]);
+  const primitive = op(name);
+  return (x) => primitive.apply([x]);
 }
 
 function binary(name: string): Binary {
+  const primitive = op(name);
   return (a, b) =>
-    isDirect(a) && isDirect(b) ? op(name).apply([a, b]) : applyToScalars(op(name), [a, b]);
+    isDirect(a) && isDirect(b) ? primitive.apply([a, b]) : applyToScalars(primitive, [a, b]);
 }
 
 /** a + b */
@@ -52,6 +26,8 @@ export const mul = binary('mul');
 export const div = binary('div');
 /** a / b, rounded toward zero. An integer divided by zero gives zero. */
 export const truncDiv = binary('truncDiv');
+/** a / b, rounded down. An integer divided by zero gives zero. */
+export const floorDiv = binary('floorDiv');
 /** The remainder, with the sign of `b`. */
 export const mod = binary('mod');
 /** The remainder, with the sign of `a`. */
@@ -62,6 +38,9 @@ export const pow = binary('pow');
 export const maximum = binary('maximum');
 /** The smaller of each pair. NaN wins. */
 export const minimum = binary('minimum');
+
+/** The angle of the point with y = a and x = b. */
+export const atan2 = binary('atan2');
 
 /** a == b, as bool. */
 export const eq = binary('eq');
@@ -86,6 +65,24 @@ export const logicalNot = unary('logicalNot');
 /** True where x is NaN. */
 export const isNaN = unary('isNaN');
 
+/** True where x is infinite. */
+export const isInf = unary('isInf');
+/** True where x is neither infinite nor NaN. */
+export const isFinite = unary('isFinite');
+
+/** a & b */
+export const bitwiseAnd = binary('bitwiseAnd');
+/** a | b */
+export const bitwiseOr = binary('bitwiseOr');
+/** a ^ b */
+export const bitwiseXor = binary('bitwiseXor');
+/** a << b. A count that is negative, or as large as the width, shifts every bit out. */
+export const leftShift = binary('leftShift');
+/** a >> b, keeping the sign. */
+export const rightShift = binary('rightShift');
+/** ~x */
+export const bitwiseNot = unary('bitwiseNot');
+
 /** -x */
 export const neg = unary('neg');
 /** |x| */
@@ -98,6 +95,12 @@ export const floor = unary('floor');
 export const ceil = unary('ceil');
 /** Rounds to the nearest integer, and ties to the even one. */
 export const round = unary('round');
+/** Rounds toward zero. */
+export const trunc = unary('trunc');
+/** x * x */
+export const square = unary('square');
+/** 1 / sqrt(x) */
+export const rsqrt = unary('rsqrt');
 /** 1 / x */
 export const reciprocal = unary('reciprocal');
 /** The square root. */
@@ -106,6 +109,36 @@ export const sqrt = unary('sqrt');
 export const exp = unary('exp');
 /** The natural logarithm. */
 export const log = unary('log');
+/** exp(x) - 1, accurate near zero. */
+export const expm1 = unary('expm1');
+/** log(1 + x), accurate near zero. */
+export const log1p = unary('log1p');
+/** The logarithm to base 2. */
+export const log2 = unary('log2');
+/** The logarithm to base 10. */
+export const log10 = unary('log10');
+/** The sine. */
+export const sin = unary('sin');
+/** The cosine. */
+export const cos = unary('cos');
+/** The tangent. */
+export const tan = unary('tan');
+/** The inverse sine. */
+export const asin = unary('asin');
+/** The inverse cosine. */
+export const acos = unary('acos');
+/** The inverse tangent. */
+export const atan = unary('atan');
+/** The hyperbolic sine. */
+export const sinh = unary('sinh');
+/** The hyperbolic cosine. */
+export const cosh = unary('cosh');
+/** The inverse hyperbolic sine. */
+export const asinh = unary('asinh');
+/** The inverse hyperbolic cosine. */
+export const acosh = unary('acosh');
+/** The inverse hyperbolic tangent. */
+export const atanh = unary('atanh');
 /** The error function. */
 export const erf = unary('erf');
 /** The hyperbolic tangent. */
@@ -117,12 +150,46 @@ export const relu = unary('relu');
 /** x * sigmoid(x) */
 export const silu = unary('silu');
 
-const exactGelu = unary('gelu');
-const tanhGelu = unary('geluTanh');
+/** clip(x, 0, 6) */
+export const relu6 = unary('relu6');
+/** log(1 + exp(x)) */
+export const softplus = unary('softplus');
+/** log(sigmoid(x)) */
+export const logSigmoid = unary('logSigmoid');
+/** x * tanh(softplus(x)) */
+export const mish = unary('mish');
+/** relu6(x + 3) / 6 */
+export const hardSigmoid = unary('hardSigmoid');
+/** x * hardSigmoid(x) */
+export const hardSwish = unary('hardSwish');
+/** The scaled `elu` that keeps activations normalised. */
+export const selu = unary('selu');
 
 /** x times the normal distribution's CDF at x, or the tanh approximation of that. */
 export function gelu(x: Tensor, options?: { approximate?: 'none' | 'tanh' }): Tensor {
-  return options?.approximate === 'tanh' ? tanhGelu(x) : exactGelu(x);
+  const { approximate = 'none' } = optionsOf('gelu', options);
+  return op(choice('gelu', ['none', 'tanh'], approximate) === 0 ? 'gelu' : 'geluTanh').apply([x]);
+}
+
+/** x, times `slope` where it is negative. */
+export function leakyRelu(x: Tensor, slope: Tensor | number = 0.01): Tensor {
+  return op('leakyRelu').apply([x, slope]);
+}
+
+/** x where it is positive, and alpha * (exp(x) - 1) elsewhere. */
+export function elu(x: Tensor, alpha: Tensor | number = 1): Tensor {
+  return op('elu').apply([x, alpha]);
+}
+
+/** Limits x to `[low, high]`. Either bound may be null. */
+export function clip(x: Tensor, low: Operand | null, high: Operand | null = null): Tensor {
+  if (low === null) return high === null ? op('clone').apply([x]) : minimum(x, high);
+  return high === null ? maximum(x, low) : applyToScalars(op('clip'), [x, low, high]);
+}
+
+/** `start` at weight 0, and `end` at weight 1. */
+export function lerp(start: Operand, end: Operand, weight: Operand): Tensor {
+  return applyToScalars(op('lerp'), [start, end, weight]);
 }
 
 /** `a` where the bool `condition` holds, and `b` elsewhere. */
@@ -130,6 +197,7 @@ export function where(condition: Tensor, a: Operand, b: Operand): Tensor {
   return applyToScalars(
     op('where'),
     [condition, a, b],
+    undefined,
     !(a instanceof Tensor || b instanceof Tensor),
   );
 }

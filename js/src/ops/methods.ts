@@ -1,5 +1,6 @@
 import { Tensor } from '../tensor/tensor.js';
 import * as ops from './all.js';
+import { concat, stack } from './joining.js';
 
 type Ops = typeof ops;
 type Method<F> = F extends (self: never, ...rest: infer Rest) => infer Result
@@ -7,11 +8,13 @@ type Method<F> = F extends (self: never, ...rest: infer Rest) => infer Result
   : never;
 
 /** Each op as a method, with the tensor as its first argument. */
-export type TensorMethods = {
-  [Name in keyof Ops as Exclude<Name, 'concat'>]: Method<Ops[Name]>;
-} & {
+export type TensorMethods = { [Name in keyof Ops]: Method<Ops[Name]> } & {
   /** Joins this tensor and others along an existing axis. */
   concat(others: Tensor | readonly Tensor[], axis?: number): Tensor;
+  /** Joins this tensor and others along a new axis. */
+  stack(others: Tensor | readonly Tensor[], axis?: number): Tensor;
+  /** A view with the axes reversed. */
+  readonly T: Tensor;
 };
 
 export function installMethods(): void {
@@ -23,7 +26,15 @@ export function installMethods(): void {
       return op(this, ...rest);
     });
   }
-  define('concat', function (this: Tensor, others: Tensor | readonly Tensor[], axis?: number) {
-    return ops.concat([this, others].flat(), axis);
+  for (const [name, join] of Object.entries({ concat, stack })) {
+    define(name, function (this: Tensor, others: Tensor | readonly Tensor[], axis?: number) {
+      return join([this, others].flat(), axis);
+    });
+  }
+  Object.defineProperty(Tensor.prototype, 'T', {
+    get(this: Tensor) {
+      return ops.transpose(this);
+    },
+    configurable: true,
   });
 }

@@ -1,16 +1,44 @@
+// Reductions, running results and sorting.
+
 import type { Tensor } from '../tensor/tensor.js';
-import { type Axes, axisList, op } from './dispatch.js';
+import { type Operand, applyToScalars, optionsOf, shapeOf, through } from './arguments.js';
+import { type Axes, axisList, Integers, op } from './dispatch.js';
+import { gather } from './indexing.js';
+import { flatten } from './shaping.js';
 
 export interface ReductionOptions {
   /** Keeps the reduced axes, with size 1. */
   keepdims?: boolean;
 }
 
-/** Without `axes`, it reduces all of them. */
-type Reduction = (x: Tensor, axes?: Axes | null, options?: ReductionOptions) => Tensor;
+export interface VarianceOptions extends ReductionOptions {
+  /** Taken off the count before dividing. The default is 0, as in NumPy; PyTorch's is 1. */
+  ddof?: number;
+}
 
-function reduction(name: string): Reduction {
-  return (x, axes, options) => op(name).apply([x, axisList(axes)], [options?.keepdims ?? false]);
+export interface VectorNormOptions extends ReductionOptions {
+  /** The default is 2. It may be infinite, and 0 counts what is not zero. */
+  ord?: number;
+}
+
+/** Without `axes`, it reduces all of them. */
+type Reduction<Options = ReductionOptions> = (
+  x: Tensor,
+  axes?: Axes | null,
+  options?: Options,
+) => Tensor;
+
+function reduction<Options extends ReductionOptions>(
+  name: string,
+  parameter?: (options: Partial<Options>) => number,
+): Reduction<Options> {
+  return (x, axes, given) => {
+    const options = optionsOf(name, given);
+    return op(name).apply(
+      [x, axisList(axes)],
+      [options.keepdims ?? false, parameter?.(options) ?? 0],
+    );
+  };
 }
 
 /** The sum. Integers and bools add up in 64 bits. */
@@ -27,8 +55,64 @@ export const min = reduction('min');
 export const argmax = reduction('argmax');
 /** The position of the first smallest value, as int64. */
 export const argmin = reduction('argmin');
+/** Whether any value is not zero. */
+export const any = reduction('any');
+/** Whether no value is zero. */
+export const all = reduction('all');
+/** log(sum(exp(x))), without overflow. */
+export const logSumExp = reduction('logSumExp');
+/** The mean squared distance from the mean. */
+const variance = reduction<VarianceOptions>('var', ({ ddof = 0 }) => ddof);
+export { variance as var };
+/** The square root of the variance. */
+export const std = reduction<VarianceOptions>('std', ({ ddof = 0 }) => ddof);
+/** The vector norm, with all the given axes taken as one. */
+export const norm = reduction<VectorNormOptions>('norm', ({ ord = 2 }) => ord);
 
-/** The running sum along `axis`. */
-export function cumsum(x: Tensor, axis: number): Tensor {
-  return op('cumsum').apply([x, axisList(axis)]);
+function running(name: string): (x: Tensor, axis?: number) => Tensor {
+  return (x, axis) =>
+    axis === undefined
+      ? through(flatten(x), (flat) => op(name).apply([flat, axisList(0)]))
+      : op(name).apply([x, axisList(axis)]);
+}
+
+/** The running sum along `axis`, or over the flattened `x`. */
+export const cumsum = running('cumsum');
+/** The running product along `axis`, or over the flattened `x`. */
+export const cumprod = running('cumprod');
+
+/** `out[t] = factors[t] * out[t - 1] + x[t]` along `axis`, from `out[0] = x[0]`. The two broadcast. */
+export function linearScan(x: Tensor, factors: Operand, axis = 0): Tensor {
+  shapeOf('linearScan', x);
+  return applyToScalars(op('linearScan'), [x, axisList(axis), factors]);
+}
+
+function sorting(
+  name: string,
+): (x: Tensor, axis?: number, options?: { descending?: boolean }) => Tensor {
+  return (x, axis = -1, options) =>
+    op(name).apply([x], [axis, optionsOf(name, options).descending ?? false]);
+}
+
+/** The values in order, along the last axis by default. NaN is the largest. */
+export const sort = sorting('sort');
+/** The int64 positions that would sort the values. Equal values keep their order. */
+export const argsort = sorting('argsort');
+
+export interface TopKOptions {
+  /** The default is the last. */
+  axis?: number;
+  /** If false, the smallest are taken. */
+  largest?: boolean;
+}
+
+/** The `k` largest values, the largest first, and their int64 positions. */
+export function topK(
+  x: Tensor,
+  k: number,
+  options?: TopKOptions,
+): { values: Tensor; indices: Tensor } {
+  const { axis = -1, largest = true } = optionsOf('topK', options);
+  const indices = op('argsort').apply([x, new Integers([k])], [axis, largest]);
+  return { values: gather(x, indices, axis), indices };
 }

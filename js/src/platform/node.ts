@@ -10,6 +10,7 @@ import type { Endpoint } from 'comlink';
 import nodeEndpoint from 'comlink/dist/umd/node-adapter.js';
 
 import type { Glue } from '../runtime/native.js';
+import { writeAtomically } from './atomic-write.js';
 import type { ByteStream, Platform } from './platform.js';
 
 const FILE_CHUNK_BYTES = 1 << 20;
@@ -63,6 +64,7 @@ export const nodePlatform: Platform = {
     };
   },
 
+  writeFile: writeAtomically,
   yieldTask: () => setImmediate(),
   sleep: (milliseconds) => setTimeout(milliseconds),
   openFile: (location) =>

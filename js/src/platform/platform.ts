@@ -15,6 +15,7 @@ export interface Thread {
 }
 
 export interface ModelWorker extends Thread {
+  /** @internal Users have no Comlink types. */
   endpoint: Endpoint;
   /** Whether the worker should keep the process alive. */
   setBusy(busy: boolean): void;
@@ -47,6 +48,8 @@ export interface Platform {
   sleep(milliseconds: number): Promise<void>;
   /** Undefined if `location` is something to fetch rather than a file. */
   openFile(location: string): Promise<ByteStream> | undefined;
+  /** Writes a file whole or not at all. */
+  writeFile(location: string | URL, bytes: Uint8Array): Promise<void>;
 }
 
 let current: Platform;

@@ -3,7 +3,7 @@
  *
  * Arguments go through one shared buffer of doubles: first the operands, each an `OperandTag` and
  * its fields, then the attributes, each a length and its values. A result comes back in the same
- * buffer as: storage, storage size, dtype, offset, rank, sizes, strides.
+ * buffer, as `ResultField` says. A call with several offers them, and gives their number.
  */
 export interface Native {
   readonly wasmMemory: WebAssembly.Memory;
@@ -11,6 +11,12 @@ export interface Native {
   reserveBuffer(count: number): number;
   errorCode(): number;
   errorMessage(): string;
+
+  /** Puts an offered tensor in the shared buffer. */
+  takeResult(index: number): void;
+  /** Drops an offered tensor, and gives its id. */
+  takeId(index: number): number;
+  takeText(): string;
 
   findOp(name: string): number;
   /** Gives 0 if the result has new storage, or 1 + the index of the operand that it views. */
@@ -29,23 +35,51 @@ export interface Native {
   pushChunk(session: number, address: number, length: number): number;
   /** The steps give 1 when the work is done. */
   stepLoad(session: number, milliseconds: number): number;
-  describeModel(session: number): string;
+  describeModel(session: number): number;
   destroySession(session: number): void;
   startRun(session: number, inputCount: number): number;
   stepRun(run: number, milliseconds: number): number;
-  takeOutput(run: number, index: number): void;
+  takeOutputs(run: number): number;
   destroyRun(run: number): void;
+
+  startTape(parameterCount: number): number;
+  takeGradients(tape: number): number;
+  destroyTape(tape: number): void;
+  attachRule(key: number, operandCount: number): number;
+  /** The engine calls this with a cotangent on offer. It gives the number of gradients in the buffer. */
+  runCustomRule?: (key: number) => number;
+  lastId(): number;
+  forgetSince(id: number): void;
+
+  startTrace(inputCount: number): number;
+  finishTrace(trace: number, outputCount: number): number;
+  compileTrace(trace: number): number;
+  destroyTrace(trace: number): void;
+  runCompiled(compiled: number, inputCount: number): number;
+  describeCompiled(compiled: number): number;
+  destroyCompiled(compiled: number): void;
+
+  decodeNpy(): number;
+  encodeNpy(): number;
+  startArchive(): number;
+  pushArchive(reader: number, address: number, length: number): number;
+  finishArchive(reader: number): number;
+  destroyArchive(reader: number): void;
+  encodeArchive(texts: string, tensorCount: number): number;
 }
 
 export const OperandTag = {
   absent: 0,
-  /** storage, dtype, offset, rank, sizes, strides */
+  /** storage, id, dtype, offset, rank, sizes, strides */
   tensor: 1,
   /** the dtype of the tensor beside it, value */
   number: 2,
   /** length, values */
   integers: 3,
 } as const;
+
+/** The layout is: dtype, offset, rank, sizes, strides. */
+export const ResultField = { storage: 0, size: 1, id: 2, layout: 3 } as const;
 
 /** A storage's bytes begin this far after its handle. */
 export const STORAGE_HEADER_BYTES = 64;

@@ -4,6 +4,7 @@ import { ARRAY_CLASSES, type DType, dtypeCode, DTYPES } from '../dtype.js';
 export class Layout {
   readonly size: number;
   private frozenShape: readonly number[] | undefined = undefined;
+  private text: string | undefined = undefined;
 
   constructor(
     readonly code: number,
@@ -30,6 +31,11 @@ export class Layout {
   /** The sizes as users see them: changing these must not reach the engine. */
   get shape(): readonly number[] {
     return (this.frozenShape ??= Object.freeze([...this.sizes]));
+  }
+
+  /** Equal for layouts that differ at most in their offset. */
+  get signature(): string {
+    return (this.text ??= `${this.code}:${this.sizes.join(' ')}:${this.strides.join(' ')}`);
   }
 
   get elementBytes(): number {

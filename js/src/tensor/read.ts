@@ -1,26 +1,34 @@
 import { ARRAY_CLASSES, decodeHalf, isHalf, type TypedArray } from '../dtype.js';
+import { FourlaneError } from '../errors.js';
 import { clone } from '../ops/shaping.js';
 import { requireEngine } from '../runtime/engine.js';
-import type { Layout } from './layout.js';
+import { active } from '../transforms/state.js';
 import type { Tensor } from './tensor.js';
 
 export type Element = number | bigint | boolean;
 export type NestedElements = Element | NestedElements[];
 
-/** Reads a view whose bytes are outside the heap, where there may be no engine to ask. */
-function readStrided(
-  bytes: Uint8Array,
-  { dtype, sizes, strides, offset, size, elementBytes }: Layout,
-): TypedArray {
-  const source = new ARRAY_CLASSES[dtype](
+/** Reads the element at an offset in the storage. It is valid until the next native call. */
+export function elementReader(tensor: Tensor): (offset: number) => number | bigint {
+  const cell = tensor.liveCell('data');
+  const bytes = cell.outside ?? requireEngine().bytes(cell.handle, 0, cell.size);
+  const { dtype, elementBytes } = tensor.layout;
+  const elements = new ARRAY_CLASSES[dtype](
     bytes.buffer,
     bytes.byteOffset,
-    bytes.length / elementBytes,
+    Math.floor(bytes.length / elementBytes),
   );
+  return (offset) => elements[offset];
+}
+
+/** Reads a view whose bytes are outside the heap, where there may be no engine to ask. */
+function readStrided(tensor: Tensor): TypedArray {
+  const { dtype, sizes, strides, offset, size } = tensor.layout;
+  const read = elementReader(tensor);
   const target = new ARRAY_CLASSES[dtype](size);
   let next = 0;
   const visit = (axis: number, at: number): void => {
-    if (axis === sizes.length) target[next++] = source[at];
+    if (axis === sizes.length) target[next++] = read(at);
     else for (let i = 0; i < sizes[axis]; i++) visit(axis + 1, at + i * strides[axis]);
   };
   visit(0, offset);
@@ -29,9 +37,15 @@ function readStrided(
 
 export function readData(tensor: Tensor): TypedArray {
   const cell = tensor.liveCell('data');
+  if (active.isTracing) {
+    throw new FourlaneError(
+      'invalid_argument',
+      'compile: a traced function cannot read data, since later calls would not read it again',
+    );
+  }
   const { layout } = tensor;
   if (!layout.isDense) {
-    if (cell.outside !== null) return readStrided(cell.outside, layout);
+    if (cell.outside !== null) return readStrided(tensor);
     const dense = clone(tensor);
     try {
       return readData(dense);

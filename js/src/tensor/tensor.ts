@@ -3,6 +3,7 @@ import { FourlaneError } from '../errors.js';
 import type { Cell } from '../memory/cell.js';
 import { free } from '../memory/heap.js';
 import type { TensorMethods } from '../ops/methods.js';
+import { format } from './format.js';
 import type { Layout } from './layout.js';
 import { type Element, type NestedElements, readData, readElements, toNested } from './read.js';
 
@@ -27,8 +28,12 @@ export class Tensor {
   /** @internal The first tensor on this storage. Each view holds it, so it is collected last. */
   readonly anchor: object;
 
+  /** @internal Names the value for gradient tapes and traces, or is 0. */
+  id: number;
+
   /** @internal */
-  constructor(cell: Cell, layout: Layout, viewed?: Tensor) {
+  constructor(cell: Cell, layout: Layout, id = 0, viewed?: Tensor) {
+    this.id = id;
     this.cell = cell;
     this.layout = layout;
     this.anchor = viewed === undefined ? this : viewed.anchor;
@@ -91,7 +96,7 @@ export class Tensor {
   }
 
   toString(): string {
-    return `Tensor(${this.dtype} [${this.shape.join()}]${this.disposed ? ', disposed' : ''})`;
+    return format(this);
   }
 
   /** @internal */

@@ -2,7 +2,7 @@ import { classOf, FourlaneError, loadFailure } from '../errors.js';
 import { type ByteStream, platform } from '../platform/platform.js';
 
 /** A URL, a path in Node, or the bytes themselves. */
-export type ModelSource = string | URL | ArrayBufferLike | ArrayBufferView | Blob | Response;
+export type Source = string | URL | ArrayBufferLike | ArrayBufferView | Blob | Response;
 
 async function* chunksOf(
   stream: ReadableStream<Uint8Array> | null,
@@ -20,6 +20,13 @@ async function* chunksOf(
     signal?.removeEventListener('abort', cancel);
     cancel();
   }
+}
+
+/** Undefined unless `value` is a buffer, or a view of one. */
+export function toBytes(value: unknown): Uint8Array | undefined {
+  if (ArrayBuffer.isView(value))
+    return new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
+  return classOf(value).endsWith('ArrayBuffer') ? new Uint8Array(value as ArrayBuffer) : undefined;
 }
 
 function fromBytes(bytes: Uint8Array): ByteStream {
@@ -40,13 +47,10 @@ function fromResponse(response: Response, signal: AbortSignal | undefined): Byte
   return { chunks: chunksOf(response.body, signal), expectedSize };
 }
 
-async function open(source: ModelSource, signal: AbortSignal | undefined): Promise<ByteStream> {
-  if (ArrayBuffer.isView(source))
-    return fromBytes(new Uint8Array(source.buffer, source.byteOffset, source.byteLength));
+async function open(source: Source, signal: AbortSignal | undefined): Promise<ByteStream> {
+  const bytes = toBytes(source);
+  if (bytes !== undefined) return fromBytes(bytes);
   switch (classOf(source)) {
-    case 'ArrayBuffer':
-    case 'SharedArrayBuffer':
-      return fromBytes(new Uint8Array(source as ArrayBuffer));
     case 'Blob':
     case 'File':
       return { chunks: chunksOf((source as Blob).stream(), signal), size: (source as Blob).size };
@@ -62,13 +66,13 @@ async function open(source: ModelSource, signal: AbortSignal | undefined): Promi
     default:
       throw new FourlaneError(
         'invalid_argument',
-        `loadModel: expected a URL, path, bytes, Blob or Response, not ${classOf(source)}`,
+        `expected a URL, path, bytes, Blob or Response, not ${classOf(source)}`,
       );
   }
 }
 
 /** Names a source in a message, without the credentials or tokens that a URL may carry. */
-function nameOf(source: ModelSource): string {
+function nameOf(source: Source): string {
   const kind = classOf(source);
   if (kind !== 'String' && kind !== 'URL' && kind !== 'Response') return `the ${kind}`;
   const location =
@@ -79,7 +83,7 @@ function nameOf(source: ModelSource): string {
 
 /** Opens a source. A failure, now or in mid-stream, names the source and the cause. */
 export async function openSource(
-  source: ModelSource,
+  source: Source,
   signal: AbortSignal | undefined,
 ): Promise<ByteStream> {
   const explain = (cause: unknown): FourlaneError =>

@@ -1,0 +1,30 @@
+#pragma once
+
+// The parts of convolution and pooling that are not a single matrix product. Arrays are
+// channel-last, `T` is float or double, and all are threaded.
+
+#include "kernels/elementwise.h"
+#include "kernels/patches.h"
+
+namespace fourlane::kernels {
+
+/// Each run of a patch is one tap of all channels. `weights` is [taps, channels].
+template <class T>
+void depthwise_convolution(const Patches& patches, const T* x, const T* weights, const T* bias,
+                           BlockFunction activation, T* out);
+
+/// `out[filter][column]` = the sum over patches of `cotangent[patch][filter] * patch[column]`.
+template <class T>
+void filter_gradient(const Patches& patches, const T* x, const T* cotangent, Index cotangent_stride,
+                     Index filters, T* out);
+
+/// The gradient of `depthwise_convolution` for its weights.
+template <class T>
+void depthwise_filter_gradient(const Patches& patches, const T* x, const T* cotangent, T* out);
+
+/// Adds each cotangent to `out`, laid out like `x`, at the first tap that equals its maximum.
+template <class T>
+void max_pool_gradient(const Patches& patches, const T* x, const T* maxima, const T* cotangent,
+                       T* out);
+
+}  // namespace fourlane::kernels

@@ -1,0 +1,227 @@
+#pragma once
+
+// The elementary functions beyond those of math.h. The float32 results are within 6 ULP on every
+// build. The circular functions of float64, and of float32 past 8192, go through the C library.
+
+#include "kernels/math.h"
+
+namespace fourlane::math {
+
+/// `magnitude`, negated where `x` has its sign bit set.
+template <class V>
+FOURLANE_INLINE V with_sign_of(V x, V magnitude) {
+  return (V)((decltype(sign_bit(x)))magnitude ^ sign_bit(x));
+}
+
+template <class V>
+FOURLANE_INLINE V trunc(V x) {
+  return with_sign_of(x, simd::floor(simd::abs(x)));
+}
+
+template <class V>
+FOURLANE_INLINE V expm1(V x) {
+  const V limit = number<V, 40.0>();
+  const auto parts = split_exp(x < -limit ? -limit : x);
+  const V scale = parts.power_of_two();
+  const V result = x == 0 ? x : multiply_add(parts.excess, scale, scale - number<V, 1.0>());
+  return simd::any((I32)(x > limit)) ? (x > limit ? exp(x) : result) : result;
+}
+
+template <class V>
+FOURLANE_INLINE V log1p(V x) {
+  const V one = number<V, 1.0>();
+  const V sum = one + x;
+  // The second term restores what rounding took off the sum.
+  const V correction = (x - (sum - one)) / sum;
+  return sum == one ? x : log(sum) + (correction == correction ? correction : V{});
+}
+
+/// Exact at powers of two.
+template <class V>
+FOURLANE_INLINE V log2(V x) {
+  const V result = log(x) * number<V, std::numbers::log2e>();
+  const V whole = simd::round_even(result);
+  const auto has_no_fraction =
+      (decltype(sign_bit(x)))x << (sizeof(simd::Lane<V>) == 4 ? 9 : 12) == 0;
+  return has_no_fraction ? whole : result;
+}
+
+/// A result within rounding of a whole number is that number, so powers of ten are exact.
+template <class V>
+FOURLANE_INLINE V log10(V x) {
+  constexpr double kEpsilon = std::numeric_limits<simd::Lane<V>>::epsilon();
+  const V result = log(x) * number<V, std::numbers::log10e>();
+  const V whole = simd::round_even(result);
+  return simd::abs(result - whole) <= simd::abs(whole) * number<V, kEpsilon>() ? whole : result;
+}
+
+template <class V>
+FOURLANE_INLINE V softplus(V x) {
+  return relu(x) + log1p(exp(-simd::abs(x)));
+}
+
+// From 20 on, exp(-x) is lost beside exp(x), which is taken in halves so as not to overflow early.
+
+template <class V>
+FOURLANE_INLINE V sinh(V x) {
+  const V a = simd::abs(x);
+  const V half = number<V, 0.5>();
+  const auto is_large = a > number<V, 20.0>();
+  const V excess = expm1(is_large ? a * half : a);
+  const V e = excess + number<V, 1.0>();
+  return with_sign_of(x, is_large ? half * e * e : half * (excess + excess / e));
+}
+
+template <class V>
+FOURLANE_INLINE V cosh(V x) {
+  const V a = simd::abs(x);
+  const V half = number<V, 0.5>();
+  const auto is_large = a > number<V, 20.0>();
+  const V e = exp(is_large ? a * half : a);
+  return is_large ? half * e * e : half * e + half / e;
+}
+
+/// log(2x) where x is large, and log1p(excess) elsewhere.
+template <class V>
+FOURLANE_INLINE V area_logarithm(V x, V excess) {
+  const auto is_large = x > number<V, 1e9>();
+  return log1p(is_large ? x - number<V, 1.0>() : excess) +
+         (is_large ? number<V, std::numbers::ln2>() : V{});
+}
+
+template <class V>
+FOURLANE_INLINE V asinh(V x) {
+  const V a = simd::abs(x);
+  const V one = number<V, 1.0>();
+  return with_sign_of(x, area_logarithm(a, a + a * a / (one + simd::sqrt(one + a * a))));
+}
+
+template <class V>
+FOURLANE_INLINE V acosh(V x) {
+  const V one = number<V, 1.0>();
+  return area_logarithm(x, x - one + simd::sqrt(x - one) * simd::sqrt(x + one));
+}
+
+template <class V>
+FOURLANE_INLINE V atanh(V x) {
+  const V a = simd::abs(x);
+  return with_sign_of(x, number<V, 0.5>() * log1p((a + a) / (number<V, 1.0>() - a)));
+}
+
+inline F64 sin(F64 x) {
+  return simd::per_lane([](double v) { return std::sin(v); }, x);
+}
+inline F64 cos(F64 x) {
+  return simd::per_lane([](double v) { return std::cos(v); }, x);
+}
+inline F64 asin(F64 x) {
+  return simd::per_lane([](double v) { return std::asin(v); }, x);
+}
+inline F64 acos(F64 x) {
+  return simd::per_lane([](double v) { return std::acos(v); }, x);
+}
+inline F64 atan2(F64 y, F64 x) {
+  return simd::per_lane([](double a, double b) { return std::atan2(a, b); }, y, x);
+}
+
+/// sin(x - turns * pi), negated where `parity` is odd. `turns` is a multiple of a half.
+FOURLANE_INLINE F32 reduced_sine(F32 x, F32 turns, F32 parity) {
+  // Pi comes in parts that are short enough for their products to be exact.
+  F32 r = multiply_add(turns, constant<-0x1.92p+1F>(), x);
+  r = multiply_add(turns, constant<-0x1.fb4p-11F>(), r);
+  r = multiply_add(turns, constant<-0x1.444p-23F>(), r);
+  r = multiply_add(turns, constant<-0x1.68c234p-38F>(), r);
+  r = (F32)((U32)r ^ ((U32)(parity + constant<12582912.0F>()) << 31));
+  const F32 square = r * r;
+  const F32 series =
+      polynomial<-0.166666667F, 0.00833333274F, -0.000198410795F, 2.75359342e-6F, -2.40680149e-8F>(
+          square);
+  return clamp<-1.0F, 1.0F>(multiply_add(r * square, series, r));
+}
+
+/// `result` where the reduction of `x` was exact, and `exact(x)` elsewhere.
+FOURLANE_INLINE F32 unless_far(F32 x, F32 result, float (*exact)(float)) {
+  const I32 is_far = simd::abs(x) > constant<8192.0F>();
+  return simd::any(is_far) ? (is_far ? simd::per_lane(exact, x) : result) : result;
+}
+
+FOURLANE_INLINE F32 sin(F32 x) {
+  const F32 a = simd::abs(x);
+  const F32 n = simd::round_even(a * constant<std::numbers::inv_pi_v<float>>());
+  return unless_far(x, with_sign_of(x, reduced_sine(a, n, n)),
+                    [](float v) { return static_cast<float>(std::sin(double{v})); });
+}
+
+FOURLANE_INLINE F32 cos(F32 x) {
+  const F32 n = simd::floor(x * constant<std::numbers::inv_pi_v<float>>());
+  return unless_far(x, reduced_sine(x, n + constant<0.5F>(), n + constant<1.0F>()),
+                    [](float v) { return static_cast<float>(std::cos(double{v})); });
+}
+
+inline constexpr float kPi = std::numbers::pi_v<float>;
+
+FOURLANE_INLINE F32 atan2(F32 y, F32 x) {
+  const F32 rise = simd::abs(y);
+  const F32 run = simd::abs(x);
+  const I32 is_steep = rise > run;
+  F32 t = (is_steep ? run : rise) / (is_steep ? rise : run);
+  t = rise == run ? (run == 0 ? F32{} : constant<1.0F>()) : t;
+  const F32 square = t * t;
+  const F32 series =
+      polynomial<-0.333333317F, 0.199997393F, -0.142785687F, 0.110337641F, -0.0865688043F,
+                 0.0625016944F, -0.035871539F, 0.0135077714F, -0.00238699732F>(square);
+  F32 angle = multiply_add(t * square, series, t);
+  angle = is_steep ? constant<kPi / 2>() - angle : angle;
+  return with_sign_of(y, (I32)x < 0 ? constant<kPi>() - angle : angle);
+}
+
+/// asin(a) up to a half. Beyond that, half of acos(a).
+FOURLANE_INLINE F32 small_arc(F32 a, I32 is_over_half) {
+  const F32 square = is_over_half ? (constant<1.0F>() - a) * constant<0.5F>() : a * a;
+  const F32 s = is_over_half ? simd::sqrt(square) : a;
+  const F32 series = polynomial<0.166666663F, 0.0750009454F, 0.0445994015F, 0.0311006627F,
+                                0.0171492384F, 0.0336908472F>(square);
+  return multiply_add(s * square, series, s);
+}
+
+FOURLANE_INLINE F32 asin(F32 x) {
+  const I32 is_over_half = simd::abs(x) > constant<0.5F>();
+  const F32 arc = small_arc(simd::abs(x), is_over_half);
+  return with_sign_of(x, is_over_half ? constant<kPi / 2>() - (arc + arc) : arc);
+}
+
+FOURLANE_INLINE F32 acos(F32 x) {
+  const I32 is_over_half = simd::abs(x) > constant<0.5F>();
+  const F32 arc = with_sign_of(x, small_arc(simd::abs(x), is_over_half));
+  return is_over_half ? arc + arc + (x < 0 ? constant<kPi>() : F32{}) : constant<kPi / 2>() - arc;
+}
+
+inline F64 pow(F64 x, F64 y) {
+  return simd::per_lane([](double a, double b) { return std::pow(a, b); }, x, y);
+}
+
+/// Works in float64, where the product of exponent and logarithm keeps enough digits.
+FOURLANE_INLINE F32 pow(F32 x, F32 y) {
+  constexpr int kHalf = simd::kLanes<double>;
+  const F32 magnitude = simd::abs(x);
+  F32 result{};
+  simd::unroll<2>([&](int half) {
+    F64 base{};
+    F64 exponent{};
+    simd::unroll<kHalf>([&](int lane) {
+      base[lane] = magnitude[half * kHalf + lane];
+      exponent[lane] = y[half * kHalf + lane];
+    });
+    const F64 power = exp(exponent * log(base));
+    simd::unroll<kHalf>(
+        [&](int lane) { result[half * kHalf + lane] = static_cast<float>(power[lane]); });
+  });
+  result = ((y == 0) | (magnitude == constant<1.0F>())) ? constant<1.0F>() : result;
+  if (!simd::any((I32)x < 0)) return result;
+  const I32 is_whole = simd::floor(y) == y;
+  const F32 halved = y * constant<0.5F>();
+  result = (is_whole & (simd::floor(halved) != halved)) ? with_sign_of(x, result) : result;
+  return (~is_whole & (x < 0) & (magnitude < constant<kInfinity>())) ? simd::sqrt(x) : result;
+}
+
+}  // namespace fourlane::math

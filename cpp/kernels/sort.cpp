@@ -1,0 +1,121 @@
+#include "kernels/sort.h"
+
+#include <array>
+#include <bit>
+#include <limits>
+#include <utility>
+
+#include "core/storage.h"
+#include "core/thread_pool.h"
+#include "simd/simd.h"
+
+namespace fourlane::kernels {
+namespace {
+
+template <class Key>
+struct Item {
+  Key key;
+  std::uint32_t position;
+};
+
+/// Signed integers that are ordered as the values are.
+template <class Key, class T>
+FOURLANE_INLINE simd::Vector<Key> keys_of(simd::Vector<T> values) {
+  using Keys = simd::Vector<Key>;
+  constexpr Key kLargest = std::numeric_limits<Key>::max();
+  if constexpr (std::is_floating_point_v<T>) {
+    const auto bits = (Keys)(values + 0);  // Makes the two zeros one.
+    return values == values ? (bits < 0 ? bits ^ kLargest : bits) : simd::splat(kLargest);
+  } else {
+    return std::is_signed_v<T> ? (Keys)values : (Keys)values ^ ~kLargest;
+  }
+}
+
+template <class Key>
+void insertion_sort(Item<Key>* items, Index count) {
+  for (Index i = 1; i < count; ++i) {
+    const Item<Key> item = items[i];
+    Index place = i;
+    for (; place > 0 && item.key < items[place - 1].key; --place) items[place] = items[place - 1];
+    items[place] = item;
+  }
+}
+
+/// A stable sort. The two buffers may change places.
+template <class Key>
+void sort_items(Item<Key>*& items, Item<Key>*& spare, Index count) {
+  constexpr Index kMaxInsertionSort = 40;
+  if (count <= kMaxInsertionSort) return insertion_sort(items, count);
+  constexpr int kDigits = sizeof(Key);
+  const auto digit_of = [](Key key, int digit) {
+    return static_cast<std::uint8_t>((key ^ std::numeric_limits<Key>::min()) >> (8 * digit));
+  };
+  std::array<std::array<std::uint32_t, 256>, kDigits> places{};
+  for (Index i = 0; i < count; ++i)
+    simd::unroll<kDigits>([&](int digit) { ++places[digit][digit_of(items[i].key, digit)]; });
+#pragma GCC unroll 1
+  for (int digit = 0; digit < kDigits; ++digit) {
+    if (places[digit][digit_of(items[0].key, digit)] == static_cast<std::uint32_t>(count)) continue;
+    std::uint32_t total = 0;
+    for (std::uint32_t& place : places[digit]) total += std::exchange(place, total);
+    const Item<Key>* from = items;
+    Item<Key>* to = spare;
+    for (Index i = 0; i < count; ++i) to[places[digit][digit_of(from[i].key, digit)]++] = from[i];
+    std::swap(items, spare);
+  }
+}
+
+/// Collects candidates, and whenever `capacity` is reached keeps the best `count`, after which only
+/// what beats the last of those is a candidate.
+template <class Key, class T>
+void sort_row(const T* row, Index length, Index count, Key flip, Index capacity, Item<Key>* items,
+              std::int64_t* out) {
+  constexpr Index kLanes = simd::kLanes<T>;
+  Item<Key>* spare = items + capacity;
+  Index size = 0;
+  bool has_threshold = false;
+  Key threshold = 0;
+  for (Index i = 0; i < length; i += kLanes) {
+    const Index lanes = std::min(kLanes, length - i);
+    const auto keys =
+        keys_of<Key, T>(lanes == kLanes ? simd::load(row + i) : simd::load_tail(row + i, lanes)) ^
+        flip;
+    if (has_threshold && !simd::any((simd::I32)(keys < threshold))) continue;
+    simd::unroll<kLanes>([&](int lane) {
+      items[size] = {keys[lane], static_cast<std::uint32_t>(i + lane)};
+      size += lane < lanes && (!has_threshold || keys[lane] < threshold) ? 1 : 0;
+    });
+    if (size + kLanes <= capacity) continue;
+    sort_items(items, spare, size);
+    size = count;
+    threshold = items[count - 1].key;
+    has_threshold = true;
+  }
+  sort_items(items, spare, size);
+  for (Index i = 0; i < count; ++i) out[i] = items[i].position;
+}
+
+}  // namespace
+
+void arg_sort(DType dtype, const void* x, Index rows, Index length, Index count, bool descending,
+              std::int64_t* out) {
+  if (rows == 0 || count == 0) return;
+  with_compute_type(dtype, [&]<class T>(T) {
+    using Key = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
+    const Index capacity = (count < length / 4 ? 2 * count : length) + 2 * simd::kLanes<T>;
+    const int threads = static_cast<int>(std::min<Index>(
+        rows,
+        threads_for(static_cast<double>(rows) * static_cast<double>(length + 20 * capacity))));
+    const Storage scratch = allocate({threads, 2, capacity}, sizeof(Item<Key>));
+    const Index piece = divide_up(rows, 8 * threads);
+    parallel_tasks(divide_up(rows, piece), threads, [&](Index task, int thread) {
+      for (Index row = task * piece; row < std::min(rows, (task + 1) * piece); ++row) {
+        sort_row<Key>(static_cast<const T*>(x) + row * length, length, count, descending ? -1 : 0,
+                      capacity, scratch.data<Item<Key>>() + thread * 2 * capacity,
+                      out + row * count);
+      }
+    });
+  });
+}
+
+}  // namespace fourlane::kernels

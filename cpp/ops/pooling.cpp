@@ -1,0 +1,117 @@
+#include "ops/pooling.h"
+
+#include <cstring>
+#include <limits>
+
+#include "kernels/convolution.h"
+#include "ops/creation.h"
+#include "ops/registry.h"
+#include "ops/resampling.h"
+#include "ops/rules.h"
+#include "tensor/views.h"
+
+namespace fourlane::ops {
+namespace {
+
+Shape pooled_shape(const Operands& operands) {
+  Shape shape = operands.shape(0);
+  const Window window = Window::from(operands.attributes, shape.size());
+  for (int axis = 2; axis < shape.size(); ++axis)
+    shape[axis] = window.output_size(axis - 2, shape[axis]);
+  return shape;
+}
+
+/// The taps of a window that lie in `[low, high)`, as the first and one past the last.
+std::array<std::int64_t, 2> taps_within(const Window& window, int axis, std::int64_t start,
+                                        std::int64_t low, std::int64_t high) {
+  const auto first_from = [&](std::int64_t bound) {
+    return std::clamp<std::int64_t>(
+        (bound - start + window.dilations[axis] - 1) / window.dilations[axis], 0,
+        window.size[axis]);
+  };
+  return {first_from(low), first_from(high)};
+}
+
+AxisTaps pooling_taps(const Call& call, const Dims& input, const Dims& output) {
+  const Window window = Window::from(call.attributes, input.size()).fitted_to(input);
+  const bool counts_padding = call.attributes.flag(Window::kAttributeCount);
+  AxisTaps all(input.size());
+  for (int axis = 0; axis < window.size.size(); ++axis) {
+    kernels::Taps& taps = all[axis + 2].emplace();
+    const Index size = taps.input_size = input[axis + 2];
+    for (Index position = 0; position < output[axis + 2]; ++position) {
+      const std::int64_t start =
+          std::int64_t{position} * window.strides[axis] - window.before[axis];
+      const auto [first, end] = taps_within(window, axis, start, 0, size);
+      const std::int64_t count =
+          counts_padding
+              ? taps_within(window, axis, start, start, std::int64_t{size} + window.after[axis])[1]
+              : end - first;
+      for (std::int64_t tap = first; tap < end; ++tap)
+        taps.add(static_cast<Index>(start + tap * window.dilations[axis]),
+                 1 / static_cast<double>(count));
+      taps.finish_output();
+    }
+  }
+  return all;
+}
+
+Tensor run_max_pool(const Call& call) {
+  return resample(call[0], pooling_taps(call, call[0].shape(), call.shape), call.dtype, true);
+}
+
+/// (cotangent, x, maxima). The padding is NaN, so that it equals no maximum.
+Tensor run_max_pool_gradient(const Call& call) {
+  const DType dtype = compute_type(call.dtype);
+  const Window window = Window::from(call.attributes, call.shape.size()).fitted_to(call.shape);
+  const Windows windows(call[1], dtype, std::numeric_limits<double>::quiet_NaN(), window,
+                        call[0].shape(), call.shape[1], false);
+  const Tensor cotangent = channels_last(call[0]).dense(dtype);
+  const Tensor maxima = channels_last(call[2]).dense(dtype);
+  Tensor out = zeros(windows.padded.shape(), dtype);
+  with_floating_type(dtype, [&]<class T>(T) {
+    kernels::max_pool_gradient(windows.patches, windows.padded.data<T>(), maxima.data<T>(),
+                               cotangent.data<T>(), out.data<T>());
+  });
+  for (int axis = 0; axis < window.size.size(); ++axis)
+    out = views::narrow(out, axis + 1, window.before[axis], call.shape[axis + 2]);
+  return channels_first(out.dense(call.dtype));
+}
+
+constexpr Op kMaxPoolGradient{.name = "maxPoolGradient",
+                              .required_inputs = 3,
+                              .max_inputs = 3,
+                              .dtype = rules::first_dtype,
+                              .shape = [](const Operands& operands) { return operands.shape(1); },
+                              .run = run_max_pool_gradient};
+
+constexpr Op kAveragePoolAdjoint = adjoint_op<pooling_taps, kAveragePool>("averagePoolGradient");
+
+}  // namespace
+
+constexpr Op kMaxPool{.name = "maxPool",
+                      .required_inputs = 1,
+                      .max_inputs = 1,
+                      .dtype = rules::first_dtype,
+                      .shape = pooled_shape,
+                      .run = run_max_pool,
+                      .gradient = [](const Backward& b) {
+                        return apply(kMaxPoolGradient, {&b.cotangent, &b[0], &b.output},
+                                     b.attributes);
+                      }};
+
+constexpr Op kAveragePool{
+    .name = "avgPool",
+    .required_inputs = 1,
+    .max_inputs = 1,
+    .dtype = rules::floating,
+    .shape = pooled_shape,
+    .run = [](const Call& call) { return run_resampling(call, pooling_taps); },
+    .gradient = [](const Backward& b) { return gradient_through_adjoint(b, kAveragePoolAdjoint); }};
+
+Family pooling_family() {
+  static constexpr std::array kOps{&kMaxPool, &kAveragePool};
+  return kOps;
+}
+
+}  // namespace fourlane::ops

@@ -1,0 +1,103 @@
+import {
+  type AvgPoolOptions,
+  type ConvTransposeOptions,
+  FourlaneError,
+  type PerAxis,
+  type PoolOptions,
+  type Tensor,
+} from 'fourlane';
+
+import { initial, Module } from './module.js';
+
+export interface ConvTransposeLayerOptions extends Omit<ConvTransposeOptions, 'bias'> {
+  /** The default is true. */
+  bias?: boolean;
+}
+
+export type ConvLayerOptions = Omit<ConvTransposeLayerOptions, 'outputPadding'>;
+
+type Kind = 'conv1d' | 'conv2d' | 'convTranspose1d' | 'convTranspose2d';
+
+abstract class Convolution extends Module {
+  weight: Tensor;
+  bias: Tensor | undefined;
+
+  protected constructor(
+    private readonly kind: Kind,
+    inputs: number,
+    outputs: number,
+    size: PerAxis,
+    private readonly options: ConvTransposeLayerOptions = {},
+  ) {
+    super();
+    const { groups = 1, bias = true } = options;
+    if (inputs % groups !== 0 || outputs % groups !== 0) {
+      throw new FourlaneError(
+        'invalid_argument',
+        `${kind}: cannot split ${inputs} inputs and ${outputs} outputs into ${groups} groups`,
+      );
+    }
+    const taps =
+      typeof size === 'number' ? Array<number>(kind.endsWith('1d') ? 1 : 2).fill(size) : size;
+    const [first, second] = kind.includes('Transpose') ? [inputs, outputs] : [outputs, inputs];
+    const fanIn = taps.reduce((a, b) => a * b, second / groups);
+    this.weight = initial([first, second / groups, ...taps], fanIn);
+    this.bias = bias ? initial([outputs], fanIn) : undefined;
+  }
+
+  forward(x: Tensor): Tensor {
+    return x[this.kind](this.weight, { ...this.options, bias: this.bias });
+  }
+}
+
+/** On `[batch, inputs, length]`. */
+export class Conv1d extends Convolution {
+  constructor(inputs: number, outputs: number, size: PerAxis, options?: ConvLayerOptions) {
+    super('conv1d', inputs, outputs, size, options);
+  }
+}
+
+/** On `[batch, inputs, height, width]`. */
+export class Conv2d extends Convolution {
+  constructor(inputs: number, outputs: number, size: PerAxis, options?: ConvLayerOptions) {
+    super('conv2d', inputs, outputs, size, options);
+  }
+}
+
+export class ConvTranspose1d extends Convolution {
+  constructor(inputs: number, outputs: number, size: PerAxis, options?: ConvTransposeLayerOptions) {
+    super('convTranspose1d', inputs, outputs, size, options);
+  }
+}
+
+export class ConvTranspose2d extends Convolution {
+  constructor(inputs: number, outputs: number, size: PerAxis, options?: ConvTransposeLayerOptions) {
+    super('convTranspose2d', inputs, outputs, size, options);
+  }
+}
+
+export class MaxPool2d extends Module {
+  constructor(
+    readonly size: PerAxis,
+    readonly options?: PoolOptions,
+  ) {
+    super();
+  }
+
+  forward(x: Tensor): Tensor {
+    return x.maxPool2d(this.size, this.options);
+  }
+}
+
+export class AvgPool2d extends Module {
+  constructor(
+    readonly size: PerAxis,
+    readonly options?: AvgPoolOptions,
+  ) {
+    super();
+  }
+
+  forward(x: Tensor): Tensor {
+    return x.avgPool2d(this.size, this.options);
+  }
+}

@@ -1,0 +1,51 @@
+import { type Indices, randn, type Tensor } from 'fourlane';
+
+import { initial, Module } from './module.js';
+
+/** x * weight^T + bias, with a weight of `[outputs, inputs]`. */
+export class Linear extends Module {
+  weight: Tensor;
+  bias: Tensor | undefined;
+
+  constructor(inputs: number, outputs: number, { bias = true }: { bias?: boolean } = {}) {
+    super();
+    this.weight = initial([outputs, inputs], inputs);
+    this.bias = bias ? initial([outputs], inputs) : undefined;
+  }
+
+  forward(x: Tensor): Tensor {
+    return x.linear(this.weight, this.bias);
+  }
+}
+
+/** A learned vector for each whole number below `count`. */
+export class Embedding extends Module {
+  weight: Tensor;
+
+  constructor(count: number, width: number) {
+    super();
+    this.weight = randn([count, width]);
+  }
+
+  forward(indices: Indices): Tensor {
+    return this.weight.take(indices);
+  }
+}
+
+/** While training, zeroes each element with probability `rate`, and scales the rest. */
+export class Dropout extends Module {
+  constructor(readonly rate = 0.5) {
+    super();
+  }
+
+  forward(x: Tensor): Tensor {
+    return this.training && this.rate !== 0 ? x.dropout(this.rate) : x.cast(x.dtype);
+  }
+}
+
+/** Merges all axes but the first. */
+export class Flatten extends Module {
+  forward(x: Tensor): Tensor {
+    return x.flatten(1);
+  }
+}

@@ -1,0 +1,143 @@
+import { FourlaneError, rand, Tensor } from 'fourlane';
+
+import { copyState } from '../training/state.js';
+
+const buffers = new WeakSet<Tensor>();
+
+/** Marks a tensor as part of a module's state that is saved but not trained. */
+export function buffer(tensor: Tensor): Tensor {
+  buffers.add(tensor);
+  return tensor;
+}
+
+/** PyTorch's default for weights and biases. */
+export function initial(shape: readonly number[], fanIn: number): Tensor {
+  const bound = fanIn > 0 ? fanIn ** -0.5 : 0;
+  return rand(shape, { low: -bound, high: bound });
+}
+
+function visit(
+  value: unknown,
+  path: string,
+  found: (value: Tensor | Module, path: string) => void,
+  seen: Set<unknown>,
+): void {
+  if (value instanceof Tensor) {
+    found(value, path);
+    return;
+  }
+  if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value) || seen.has(value))
+    return;
+  seen.add(value);
+  if (value instanceof Module) found(value, path);
+  const entries =
+    value instanceof Module
+      ? value.members()
+      : value instanceof Map
+        ? [...(value as Map<unknown, unknown>)]
+        : Object.entries(value);
+  for (const [key, item] of entries)
+    visit(item, path === '' ? String(key) : `${path}.${String(key)}`, found, seen);
+}
+
+// eslint-disable-next-line @typescript-eslint/no-empty-object-type -- the symbol may not exist.
+export interface Module extends Disposable {}
+
+/**
+ * Extend this, and keep tensors and other modules in public properties, also within arrays and
+ * objects. Each floating tensor is a parameter, unless it is marked with `buffer`.
+ */
+export abstract class Module {
+  /** Whether dropout drops, and batch norm learns its statistics. */
+  training = true;
+
+  /** @internal What may hold tensors, by name. */
+  members(): [string, unknown][] {
+    return Object.entries(this);
+  }
+
+  /** The parameters and buffers themselves, by paths such as `blocks.0.weight`. */
+  state(): Record<string, Tensor> {
+    const entries: [string, Tensor][] = [];
+    visit(
+      this,
+      '',
+      (value, path) => value instanceof Tensor && entries.push([path, value]),
+      new Set(),
+    );
+    return Object.fromEntries(entries);
+  }
+
+  /** The tensors to train, by path. One that is shared appears once. */
+  namedParameters(): Record<string, Tensor> {
+    const seen = new Set<Tensor>();
+    return Object.fromEntries(
+      Object.entries(this.state()).filter(
+        ([, x]) => x.dtype.includes('float') && !buffers.has(x) && !seen.has(x) && seen.add(x),
+      ),
+    );
+  }
+
+  parameters(): Tensor[] {
+    return Object.values(this.namedParameters());
+  }
+
+  /** Copies values in. The names and shapes must all match, or nothing changes. */
+  loadState(state: Readonly<Record<string, Tensor>>): void {
+    copyState(this.state(), state);
+  }
+
+  train(training = true): this {
+    visit(this, '', (value) => value instanceof Module && (value.training = training), new Set());
+    return this;
+  }
+
+  eval(): this {
+    return this.train(false);
+  }
+
+  dispose(): void {
+    for (const x of Object.values(this.state())) x.dispose();
+  }
+}
+
+Object.assign(Module.prototype, {
+  [(Symbol.dispose as symbol | undefined) ?? Symbol.for('Symbol.dispose')](this: Module) {
+    this.dispose();
+  },
+});
+
+/** A module or a function that takes one tensor. */
+export type Layer = { forward(x: Tensor): Tensor } | ((x: Tensor) => Tensor);
+
+/** Runs layers one after another. Its state is named by their positions. */
+export class Sequential extends Module {
+  readonly layers: Layer[];
+
+  constructor(...layers: Layer[]) {
+    super();
+    this.layers = layers;
+    const bad = layers.findIndex(
+      (layer) =>
+        typeof layer !== 'function' &&
+        typeof (Object(layer) as { forward?: unknown }).forward !== 'function',
+    );
+    if (bad >= 0)
+      throw new FourlaneError(
+        'invalid_argument',
+        `Sequential: argument ${bad} is neither a module nor a function`,
+      );
+  }
+
+  /** @internal */
+  override members(): [string, unknown][] {
+    return [...Object.entries(this.layers), ...super.members()];
+  }
+
+  forward(x: Tensor): Tensor {
+    return this.layers.reduce(
+      (y, layer) => (typeof layer === 'function' ? layer(y) : layer.forward(y)),
+      x,
+    );
+  }
+}

@@ -1,0 +1,136 @@
+import { type DType, dtypeCode } from '../dtype.js';
+import { keep } from '../memory/scope.js';
+import { tensor } from '../tensor/create.js';
+import { DISPOSE, type Tensor } from '../tensor/tensor.js';
+import { invalid, optionsOf, through } from './arguments.js';
+import type { Shape } from './creation.js';
+import { type Argument, type Attribute, Integers, listOf, op } from './dispatch.js';
+import { copy_ } from './in-place.js';
+
+function stateFor(seed: number | bigint): Tensor {
+  if (typeof seed !== 'bigint' && !Number.isInteger(seed))
+    throw invalid('seed', `expected a whole number, not ${seed}`);
+  return tensor(BigUint64Array.of(BigInt(seed), 0n));
+}
+
+// eslint-disable-next-line @typescript-eslint/no-empty-object-type -- the symbol may not exist.
+export interface Generator extends Disposable {}
+
+/** A stream of random numbers. A seed gives the same ones on every host and at any thread count. */
+export class Generator {
+  /** @internal The seed and the counter. */
+  readonly words: Tensor;
+
+  /** Without a seed, it takes a random one. */
+  constructor(seed: number | bigint = Math.floor(Math.random() * 2 ** 53)) {
+    this.words = stateFor(seed);
+  }
+
+  /** Starts the stream of `seed` from its beginning. */
+  seed(seed: number | bigint): void {
+    through(stateFor(seed), (state) => copy_(this.words, state));
+  }
+
+  /** For checkpoints. */
+  state(): Record<string, Tensor> {
+    return { words: this.words };
+  }
+
+  loadState(state: Readonly<Record<string, Tensor>>): void {
+    copy_(this.words, state.words);
+  }
+
+  dispose(): void {
+    this.words.dispose();
+  }
+}
+
+Object.assign(Generator.prototype, {
+  [DISPOSE](this: Generator) {
+    this.dispose();
+  },
+});
+
+let shared: Generator | undefined;
+
+/** The generator that is used wherever none is given. */
+export function defaultGenerator(): Generator {
+  if (shared === undefined || shared.words.disposed) shared = keep(new Generator());
+  return shared;
+}
+
+/** Seeds the default generator, which makes a program repeatable. */
+export function seed(value: number | bigint): void {
+  const isNew = shared === undefined || shared.words.disposed;
+  if (isNew) shared = keep(new Generator(value));
+  else defaultGenerator().seed(value);
+}
+
+export interface RandomSource {
+  generator?: Generator;
+  /** Uses a new generator with this seed, for this call alone. */
+  seed?: number | bigint;
+}
+
+export interface RandomOptions extends RandomSource {
+  dtype?: DType;
+}
+
+/** @internal */
+export function draw(
+  name: string,
+  options: RandomSource,
+  operand: Argument,
+  attributes: readonly Attribute[],
+): Tensor {
+  const run = (state: Tensor): Tensor =>
+    op(name).apply(operand === undefined ? [state] : [state, operand], attributes);
+  if (options.seed === undefined) return run((options.generator ?? defaultGenerator()).words);
+  // A trace must make the state afresh on each run.
+  return through(
+    through(stateFor(options.seed), (state) => op('clone').apply([state])),
+    run,
+  );
+}
+
+/** Uniform in `[low, high)`, by default `[0, 1)` in float32. */
+export function rand(
+  shape: Shape,
+  given?: RandomOptions & { low?: number; high?: number },
+): Tensor {
+  const options = optionsOf('rand', given);
+  return draw('rand', options, new Integers(listOf(shape)), [
+    dtypeCode(options.dtype ?? 'float32'),
+    options.low ?? 0,
+    options.high ?? 1,
+  ]);
+}
+
+/** Normal, by default with mean 0 and deviation 1 in float32. */
+export function randn(
+  shape: Shape,
+  given?: RandomOptions & { mean?: number; std?: number },
+): Tensor {
+  const options = optionsOf('randn', given);
+  return draw('randn', options, new Integers(listOf(shape)), [
+    dtypeCode(options.dtype ?? 'float32'),
+    options.mean ?? 0,
+    options.std ?? 1,
+  ]);
+}
+
+/** Whole numbers in `[low, high)`, by default in int32. */
+export function randint(low: number, high: number, shape: Shape, given?: RandomOptions): Tensor {
+  const options = optionsOf('randint', given);
+  return draw('randint', options, new Integers(listOf(shape)), [
+    dtypeCode(options.dtype ?? 'int32'),
+    low,
+    high,
+  ]);
+}
+
+/** 0 to `length - 1` in random order, by default in int32. */
+export function randperm(length: number, given?: RandomOptions): Tensor {
+  const options = optionsOf('randperm', given);
+  return draw('randperm', options, undefined, [dtypeCode(options.dtype ?? 'int32'), length]);
+}

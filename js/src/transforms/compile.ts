@@ -1,0 +1,163 @@
+import { classOf } from '../errors.js';
+import { dispose, scope } from '../memory/scope.js';
+import { invalid } from '../ops/arguments.js';
+import { callWith, passTensors, takeResults } from '../ops/dispatch.js';
+import { type Engine, requireEngine } from '../runtime/engine.js';
+import { DISPOSE, Tensor } from '../tensor/tensor.js';
+import { active, takeIds, viewWithId } from './state.js';
+import { isPlainObject, mapLeaves, mapTensors, tensorsOf } from './tree.js';
+
+const MAX_TRACES = 16;
+
+export interface Compiled<Args extends unknown[], Result> extends Disposable {
+  (...args: Args): Result;
+  /** What the latest call ran after optimisation, in order: for seeing what was fused. */
+  readonly operations: readonly string[];
+  /** Frees the traces. The function traces again if it is called. */
+  dispose(): void;
+}
+
+/** Arguments of one kind: the same nesting, plain values, and tensor layouts. */
+function signatureOf(value: unknown): string {
+  if (value instanceof Tensor) return value.layout.signature;
+  if (Array.isArray(value)) return `[${value.map(signatureOf).join()}]`;
+  if (isPlainObject(value)) return `{${signatureOf(Object.entries(value))}`;
+  if (classOf(value) === 'Map') return `<${signatureOf([...(value as Map<unknown, unknown>)])}`;
+  if (typeof value === 'string') return JSON.stringify(value);
+  if (Object(value) === value || typeof value === 'symbol') {
+    // It could change between calls without a trace noticing.
+    throw invalid(
+      'compile',
+      `an argument must be a tensor or a plain value, not ${classOf(value)}; capture it instead`,
+    );
+  }
+  return Object.is(value, -0) ? '-0' : `${typeof value} ${String(value)}`;
+}
+
+interface Trace {
+  handle: number;
+  /** The result, with a disposed tensor in the place of each output. */
+  template: unknown;
+}
+
+/** The traces of one function, from the least to the most recently used. */
+class TraceCache {
+  private readonly traces = new Map<string, Trace>();
+  private host: Engine | undefined;
+  latest: Trace | undefined;
+
+  get(signature: string): Trace | undefined {
+    const trace = this.traces.get(signature);
+    if (trace !== undefined && trace !== this.latest) {
+      this.traces.delete(signature);
+      this.traces.set(signature, (this.latest = trace));
+    }
+    return trace;
+  }
+
+  add(host: Engine, signature: string, trace: Trace): void {
+    this.host = host;
+    host.onShutdown.add(this.clear);
+    this.traces.set(signature, (this.latest = trace));
+    this.trimTo(MAX_TRACES);
+  }
+
+  readonly clear = (): void => {
+    this.trimTo(0);
+    this.host?.onShutdown.delete(this.clear);
+    this.host = this.latest = undefined;
+  };
+
+  private trimTo(count: number): void {
+    for (const [signature, { handle }] of this.traces) {
+      if (this.traces.size <= count) return;
+      this.host?.native.destroyCompiled(handle);
+      this.traces.delete(signature);
+    }
+  }
+}
+
+const forgotten = new FinalizationRegistry<TraceCache>((cache) => {
+  cache.clear();
+});
+
+/** Runs `f` for real, and gives its trace and its outputs. */
+function record<Args extends unknown[]>(
+  host: Engine,
+  f: (...args: Args) => unknown,
+  args: Args,
+  inputs: Tensor[],
+): [Trace, Tensor[]] {
+  const trace = callWith(host, 'compile', inputs, () => host.native.startTrace(inputs.length));
+  let outputs: Tensor[] = [];
+  let template: unknown;
+  active.isTracing = true;
+  try {
+    const ids = takeIds(host, inputs.length);
+    // All that `f` made is disposed of before compiling, which tells its constants from what it captures.
+    outputs = scope(() => {
+      const result = f(...mapTensors(args, (x, i) => viewWithId(x, ids[i], 'compile')));
+      template = mapLeaves(result, (leaf) => {
+        if (leaf instanceof Tensor) return viewWithId(leaf, 0, 'compile');
+        if (Object(leaf) !== leaf) return leaf;
+        throw invalid(
+          'compile',
+          `the function must return tensors or plain values, not ${classOf(leaf)}`,
+        );
+      });
+      return takeResults(
+        host,
+        host.native.finishTrace(trace, passTensors(host, 'compile', tensorsOf(result))),
+      );
+    });
+    return [{ handle: host.check(host.native.compileTrace(trace)), template }, outputs];
+  } catch (error) {
+    dispose(outputs);
+    throw error;
+  } finally {
+    active.isTracing = false;
+    host.native.destroyTrace(trace);
+  }
+}
+
+/**
+ * Makes a function that does what `f` does as one fused graph. `f` itself runs only for each new
+ * kind of arguments, so whatever else it reads from JavaScript is fixed then. Tensors that it
+ * captures are read afresh on each call, and its writes in place and random draws are repeated.
+ */
+export function compile<Args extends unknown[], Result>(
+  f: (...args: Args) => Result,
+): Compiled<Args, Result> {
+  if (typeof f !== 'function') throw invalid('compile', `expected a function, not ${classOf(f)}`);
+  const cache = new TraceCache();
+  const compiled = (...args: Args): Result => {
+    if (active.isTracing || active.gradients > 0) return scope(() => f(...args));
+    const host = requireEngine();
+    const inputs = tensorsOf(args);
+    const signature = signatureOf(args);
+    let trace = cache.get(signature);
+    let outputs: Tensor[];
+    if (trace === undefined) {
+      [trace, outputs] = record(host, f, args, inputs);
+      cache.add(host, signature, trace);
+    } else {
+      outputs = takeResults(
+        host,
+        host.native.runCompiled(trace.handle, passTensors(host, 'compile', inputs)),
+      );
+    }
+    return mapTensors(trace.template, (_, i) => outputs[i]) as Result;
+  };
+  const operations = (): string[] => {
+    if (cache.latest === undefined) return [];
+    const host = requireEngine();
+    host.check(host.native.describeCompiled(cache.latest.handle));
+    return JSON.parse(host.native.takeText()) as string[];
+  };
+  forgotten.register(compiled, cache);
+  Object.assign(compiled, { dispose: cache.clear, [DISPOSE]: cache.clear });
+  return Object.defineProperty(compiled, 'operations', { get: operations }) as Compiled<
+    Args,
+    Result
+  >;
+}

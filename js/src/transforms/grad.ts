@@ -1,0 +1,104 @@
+import { classOf } from '../errors.js';
+import { scope } from '../memory/scope.js';
+import { invalid } from '../ops/arguments.js';
+import { callWith, passTensors, takeResults } from '../ops/dispatch.js';
+import { requireEngine } from '../runtime/engine.js';
+import { Tensor } from '../tensor/tensor.js';
+import { runWithRules } from './custom-gradient.js';
+import { active, takeIds, viewWithId } from './state.js';
+import { mapTensors, tensorsOf } from './tree.js';
+
+/** One value to differentiate, alone or followed by anything else that the caller wants back. */
+export type Objective = Tensor | readonly [Tensor, ...unknown[]];
+
+/** `compute` gets the id that each parameter must have to be watched. */
+function differentiate<Value extends Objective>(
+  parameters: readonly Tensor[],
+  compute: (ids: number[]) => Value,
+): [Value, Tensor[]] {
+  if (parameters.length === 0)
+    throw invalid('grad', 'expected a tensor, or tensors in arrays and plain objects');
+  const host = requireEngine();
+  const tape = callWith(host, 'grad', parameters, () => host.native.startTape(parameters.length));
+  active.gradients++;
+  try {
+    const ids = takeIds(host, parameters.length);
+    return runWithRules(() =>
+      scope(() => {
+        const value = compute(ids);
+        const output: unknown = Array.isArray(value) ? value[0] : value;
+        if (!(output instanceof Tensor))
+          throw invalid('grad', `the function must return a tensor, not ${classOf(output)}`);
+        passTensors(host, 'grad', [output]);
+        return [value, takeResults(host, host.native.takeGradients(tape))];
+      }),
+    );
+  } finally {
+    active.gradients--;
+    host.native.destroyTape(tape);
+  }
+}
+
+/**
+ * Makes a function that gives both `f`'s result and its gradient for the first argument, which is a
+ * tensor or any nesting of them. What `f` makes and does not return is disposed of.
+ */
+export function valueAndGrad<Parameters, Rest extends unknown[], Value extends Objective>(
+  f: (parameters: Parameters, ...rest: Rest) => Value,
+): (parameters: Parameters, ...rest: Rest) => [Value, Parameters] {
+  return (parameters, ...rest) => {
+    const [value, gradients] = differentiate(tensorsOf(parameters), (ids) =>
+      f(
+        mapTensors(parameters, (x, i) => viewWithId(x, ids[i], 'grad')),
+        ...rest,
+      ),
+    );
+    return [value, mapTensors(parameters, (_, i) => gradients[i])];
+  };
+}
+
+/** Makes a function that gives the gradient of `f` for its first argument, nested like it. */
+export function grad<Parameters, Rest extends unknown[]>(
+  f: (parameters: Parameters, ...rest: Rest) => Objective,
+): (parameters: Parameters, ...rest: Rest) => Parameters {
+  const both = valueAndGrad(f);
+  return (parameters, ...rest) => scope(() => both(parameters, ...rest)[1]);
+}
+
+/** Calls `f`, and gives its result and its gradient for tensors that it captures, such as a module's. */
+export function valueAndGradOf<Parameters, Value extends Objective>(
+  parameters: Parameters,
+  f: () => Value,
+): [Value, Parameters] {
+  const tensors = [...new Set(tensorsOf(parameters))];
+  const original = tensors.map(({ id }) => id);
+  const assignIds = (ids: number[]): void => {
+    tensors.forEach((x, i) => (x.id = ids[i]));
+  };
+  try {
+    const [value, gradients] = differentiate(tensors, (ids) => {
+      assignIds(ids);
+      return f();
+    });
+    const gradientOf = new Map(tensors.map((x, i) => [x, gradients[i]]));
+    return [value, mapTensors(parameters, (x) => gradientOf.get(x) as Tensor)];
+  } finally {
+    assignIds(original);
+  }
+}
+
+/**
+ * Makes a function that acts like `f`, but keeps none of its intermediate results for a gradient.
+ * The backward pass computes them again, without calling `f`.
+ */
+export function checkpoint<Args extends unknown[], Result>(
+  f: (...args: Args) => Result,
+): (...args: Args) => Result {
+  return (...args) => {
+    const { native } = requireEngine();
+    const mark = native.lastId();
+    const result = scope(() => f(...args));
+    native.forgetSince(mark);
+    return result;
+  };
+}
