@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "kernels/half.h"
+#include "simd/simd.h"
 
 // Conversions pass through the compute types, so that 13 dtypes need about 40 loops, not 169.
 
@@ -64,6 +65,39 @@ void narrow(const void* source, DType to, void* target, Index count) {
   }
 }
 
+/// The common conversions that a compiler would vectorise badly, or only in two passes. Gives how
+/// many elements it has done.
+Index convert_directly(DType from, const void* source, DType to, void* target, Index count) {
+  using simd::I32;
+  constexpr Index kLanes = simd::kLanes<float>;
+  const auto* floats = static_cast<const float*>(source);
+  if (from == DType::float32 && to == DType::int32) {
+    simd::transform(
+        static_cast<float*>(target), count,
+        [](simd::F32 x) { return (simd::F32)simd::truncate(x); }, floats);
+    return count;
+  }
+  Index done = 0;
+  if (to == DType::boolean && (from == DType::float32 || from == DType::int32)) {
+    const I32 significant = simd::splat(from == DType::float32 ? INT32_MAX : -1);
+    for (; done + 4 * kLanes <= count; done += 4 * kLanes) {
+      const auto is_zero = [&](int v) {
+        return ((I32)simd::load(floats + done + v * kLanes) & significant) == 0;
+      };
+      const auto masks = (simd::Vector<std::int8_t>)simd::narrow_to_bytes(is_zero(0), is_zero(1),
+                                                                          is_zero(2), is_zero(3));
+      simd::store(static_cast<std::int8_t*>(target) + done, masks + 1);
+    }
+  } else if (to == DType::float32 && (from == DType::boolean || from == DType::uint8)) {
+    for (; done + kLanes <= count; done += kLanes) {
+      const auto bytes = simd::load<kLanes>(static_cast<const std::uint8_t*>(source) + done);
+      simd::store(static_cast<float*>(target) + done,
+                  __builtin_convertvector(__builtin_convertvector(bytes, I32), simd::F32));
+    }
+  }
+  return done;
+}
+
 /// Rounds to odd, after which rounding again to 16 bits gives the same as rounding once.
 float round_to_odd(double value) {
   const auto nearest = static_cast<float>(value);
@@ -99,7 +133,8 @@ void convert(DType from, const void* source, DType to, void* target, Index count
   constexpr Index kBlock = 512;
   std::array<double, kBlock> first;
   std::array<double, kBlock> second;
-  for (Index done = 0; done < count; done += kBlock) {
+  for (Index done = convert_directly(from, source, to, target, count); done < count;
+       done += kBlock) {
     const Index length = std::min(kBlock, count - done);
     const void* values = static_cast<const std::byte*>(source) + done * size_of(from);
     void* out = static_cast<std::byte*>(target) + done * size_of(to);

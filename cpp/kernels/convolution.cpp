@@ -127,7 +127,7 @@ void depthwise_convolution(const Patches& patches, const T* x, const T* weights,
         depthwise_pixels<T, 4>(line, std::min(pixel, count - 4));
       for (Index pixel = 0; count < 4 && pixel < count; ++pixel)
         depthwise_pixels<T, 1>(line, pixel);
-      if (activation != nullptr) activation(line.out, count * channels, line.out, nullptr, nullptr);
+      if (activation != nullptr) apply_in_place(activation, line.out, count * channels);
     }
   });
 }
@@ -202,32 +202,6 @@ void depthwise_filter_gradient(const Patches& patches, const T* x, const T* cota
   });
 }
 
-template <class T>
-void max_pool_gradient(const Patches& patches, const T* x, const T* maxima, const T* cotangent,
-                       T* out) {
-  const Index channels = patches.run_length;
-  const Index per_image = product(patches.shape, 1);
-  if (per_image == 0) return;
-  const auto cycles = static_cast<double>(per_image * channels * std::ssize(patches.runs)) / 2;
-  parallel_ranges(patches.shape[0], cycles, [&](Index begin, Index end) {
-    const std::span<const Index> taps = patches.runs;
-    Cursor patch(patches.shape, patches.strides, begin * per_image);
-    for (Index i = begin * per_image; i < end * per_image; ++i, patch.advance()) {
-      const Index start = patch.offset();
-      simd::for_each_vector<T>(channels, [&](auto load, auto store) {
-        const auto maximum = load(maxima + i * channels);
-        auto unclaimed = load(cotangent + i * channels);
-        for (const Index tap : taps) {
-          const auto is_maximum = load(x + start + tap) == maximum;
-          store(out + start + tap,
-                load(out + start + tap) + (is_maximum ? unclaimed : simd::Vector<T>{}));
-          unclaimed = is_maximum ? simd::Vector<T>{} : unclaimed;
-        }
-      });
-    }
-  });
-}
-
 template void depthwise_convolution(const Patches&, const float*, const float*, const float*,
                                     BlockFunction, float*);
 template void depthwise_convolution(const Patches&, const double*, const double*, const double*,
@@ -236,8 +210,5 @@ template void filter_gradient(const Patches&, const float*, const float*, Index,
 template void filter_gradient(const Patches&, const double*, const double*, Index, Index, double*);
 template void depthwise_filter_gradient(const Patches&, const float*, const float*, float*);
 template void depthwise_filter_gradient(const Patches&, const double*, const double*, double*);
-template void max_pool_gradient(const Patches&, const float*, const float*, const float*, float*);
-template void max_pool_gradient(const Patches&, const double*, const double*, const double*,
-                                double*);
 
 }  // namespace fourlane::kernels

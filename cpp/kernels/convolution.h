@@ -1,6 +1,6 @@
 #pragma once
 
-// The parts of convolution and pooling that are not a single matrix product. Arrays are
+// The parts of convolution that are not a single matrix product. Arrays are
 // channel-last, `T` is float or double, and all are threaded.
 
 #include "kernels/elementwise.h"
@@ -21,10 +21,5 @@ void filter_gradient(const Patches& patches, const T* x, const T* cotangent, Ind
 /// The gradient of `depthwise_convolution` for its weights.
 template <class T>
 void depthwise_filter_gradient(const Patches& patches, const T* x, const T* cotangent, T* out);
-
-/// Adds each cotangent to `out`, laid out like `x`, at the first tap that equals its maximum.
-template <class T>
-void max_pool_gradient(const Patches& patches, const T* x, const T* maxima, const T* cotangent,
-                       T* out);
 
 }  // namespace fourlane::kernels

@@ -1,16 +1,18 @@
 #include "kernels/elementwise.h"
 
+#include <cstring>
 #include "core/thread_pool.h"
 #include "kernels/convert.h"
 #include "kernels/copy.h"
 #include "kernels/strided.h"
+#include "simd/simd.h"
 
 namespace fourlane::kernels {
 namespace {
 
 constexpr Index kBlockBytes = 4096;
 /// From this width on, a block per row costs less than gathering rows into blocks.
-constexpr Index kMinRowForDirectBlocks = 96;
+constexpr Index kMinRowForDirectBlocks = 64;
 constexpr int kMaxValues = kMaxElementwiseInputs + kMaxElementwiseSteps;
 
 struct alignas(64) Buffer {
@@ -62,6 +64,26 @@ class BlockReader {
     repeats_row_ = std::all_of(strides.begin(), strides.end() - 1, [](Index s) { return s == 0; });
   }
 
+  /// Whether every block is one value.
+  bool is_repeated(bool within_row) const {
+    return strides_->back() == 0 && (within_row || repeats_row_);
+  }
+
+  const void* read_repeated(Index first) {
+    const Index offset = repeats_row_ ? 0 : offset_of(first, *shape_, *strides_);
+    if (buffered_count_ == 0 || offset != buffered_offset_) {
+      const void* value =
+          static_cast<const std::byte*>(input_->data) + offset * size_of(input_->dtype);
+      double converted = 0;
+      if (input_->dtype != compute_) convert(input_->dtype, value, compute_, &converted, 1);
+      repeat_value(input_->dtype != compute_ ? &converted : value, size_of(compute_),
+                   buffer_.bytes.data());
+      buffered_offset_ = offset;
+      buffered_count_ = 1;
+    }
+    return buffer_.bytes.data();
+  }
+
   const void* read(Index first, Index count, bool within_row, Buffer& staging) {
     const Index size = size_of(input_->dtype);
     const Index offset = is_dense_ ? first : offset_of(first, *shape_, *strides_);
@@ -106,19 +128,28 @@ void run_blocks(const ElementwiseProgram& program, const Plan& plan, DType out_t
     readers[i].open(program.inputs[i], plan.shape, plan.strides[i], program.compute_type);
   }
   const bool within_row = plan.segment == plan.shape.back();
-  for (Index block = begin; block < end; ++block) {
-    const Index start = block % plan.blocks_per_segment * plan.block;
-    const Index first = block / plan.blocks_per_segment * plan.segment + start;
-    const Index count = std::min(plan.block, plan.segment - start);
+  unsigned repeated = 0;
+  for (std::size_t i = 0; i < input_count && !program.steps.empty(); ++i)
+    repeated |= readers[i].is_repeated(within_row) ? 1U << i : 0;
+
+  Index start = begin % plan.blocks_per_segment * plan.block;
+  Index first = begin / plan.blocks_per_segment * plan.segment + start;
+  for (Index block = begin, count = 0; block < end; ++block, first += count) {
+    count = std::min(plan.block, plan.segment - start);
+    start = start + count < plan.segment ? start + count : 0;
     void* target = out + first * size_of(out_type);
     std::size_t next = 0;
     for (; next < input_count; ++next)
-      values[next] = readers[next].read(first, count, within_row, staging);
+      values[next] = ((repeated >> next) & 1U) != 0
+                         ? readers[next].read_repeated(first)
+                         : readers[next].read(first, count, within_row, staging);
     for (const ElementwiseStep& step : program.steps) {
       const bool is_final = &step == &program.steps.back() && out_type == program.compute_type;
       void* result = is_final ? target : results[next - input_count].bytes.data();
       const auto [a, b, c] = step.operands;
-      step.function(result, count, values[a], values[b], values[c]);
+      step.function(
+          result, count, values[a], values[b], values[c],
+          ((repeated >> a) & 1U) | ((repeated >> b) & 1U) << 1 | ((repeated >> c) & 1U) << 2);
       values[next++] = result;
     }
     if (values[next - 1] != target)
@@ -127,6 +158,19 @@ void run_blocks(const ElementwiseProgram& program, const Plan& plan, DType out_t
 }
 
 }  // namespace
+
+void repeat_value(const void* value, Index size, void* target) {
+  std::uint64_t pattern = 0;
+  if (size == 8) {
+    std::memcpy(&pattern, value, 8);
+  } else {
+    std::memcpy(&pattern, value, 4);
+    pattern |= pattern << 32;
+  }
+  simd::unroll<kRepeatedBytes / simd::kVectorBytes>([&](int v) {
+    simd::store(static_cast<std::byte*>(target) + v * simd::kVectorBytes, simd::splat(pattern));
+  });
+}
 
 void run_elementwise(const ElementwiseProgram& program, const Dims& shape, DType out_type,
                      void* out) {

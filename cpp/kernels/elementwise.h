@@ -13,8 +13,21 @@
 
 namespace fourlane::kernels {
 
-/// A dense loop over up to three operands of one type. `out` may be one of the operands.
-using BlockFunction = void (*)(void* out, Index count, const void* a, const void* b, const void* c);
+/// How much of an operand that repeats one value a loop may read.
+inline constexpr Index kRepeatedBytes = 128;
+
+/// A dense loop over up to three operands of one type. `out` may be one of the operands. Bit i of
+/// `repeated` says that operand i is one value, written out over `kRepeatedBytes`.
+using BlockFunction = void (*)(void* out, Index count, const void* a, const void* b, const void* c,
+                               unsigned repeated);
+
+/// Writes a value of 4 or 8 bytes out over `kRepeatedBytes`.
+void repeat_value(const void* value, Index size, void* target);
+
+/// Applies a function of one operand in place.
+inline void apply_in_place(BlockFunction function, void* values, Index count) {
+  function(values, count, values, values, values, 0);
+}
 
 inline constexpr int kMaxElementwiseInputs = 8;
 inline constexpr int kMaxElementwiseSteps = 12;

@@ -105,11 +105,9 @@ void finish_rows(const Gemm<T>& p, Index first, Index count) {
   const Index length = rows_at_once * p.columns;
   for (Index row = first; row < first + count; row += rows_at_once) {
     T* c = p.c + row * p.c_stride;
-    if (p.activation != nullptr && !p.activates_residual)
-      p.activation(c, length, c, nullptr, nullptr);
+    if (p.activation != nullptr && !p.activates_residual) apply_in_place(p.activation, c, length);
     if (p.residual != nullptr) add_row(c, p.residual + row * p.c_stride, length);
-    if (p.activation != nullptr && p.activates_residual)
-      p.activation(c, length, c, nullptr, nullptr);
+    if (p.activation != nullptr && p.activates_residual) apply_in_place(p.activation, c, length);
   }
 }
 

@@ -64,12 +64,16 @@ FOURLANE_INLINE ExpParts split_exp(F32 x) {
 
 /// Within 2 ULP, down to the smallest subnormal.
 FOURLANE_INLINE F32 exp(F32 x) {
+  if (!simd::any(simd::abs(x) > constant<86.0F>())) {
+    const ExpParts parts = split_exp(x);
+    return (parts.excess + constant<1.0F>()) * parts.power_of_two();
+  }
   const ExpParts parts = split_exp(clamp<-104.0F, 89.0F>(x));
   // 2^n may not be a normal number, so it is applied in two halves.
   const I32 twice_biased = ((I32)(parts.biased_exponent << 22) >> 22) + 127;
   const auto first = (F32)((twice_biased >> 1) << 23);
   const auto second = (F32)((twice_biased - (twice_biased >> 1)) << 23);
-  return multiply_add(parts.excess, first, first) * second;
+  return (parts.excess + constant<1.0F>()) * first * second;
 }
 
 /// exp for x <= 0, within 2 ULP. Results under 2^-125 become zero, which keeps subnormals, slow on
@@ -113,8 +117,9 @@ FOURLANE_INLINE F32 tanh(F32 x) {
 /// Within 4 ULP of results over 2^-125, and never outside [0, 1].
 FOURLANE_INLINE F32 sigmoid(F32 x) {
   const F32 one = constant<1.0F>();
-  const F32 e = exp_non_positive((F32)((U32)x | (U32)constant<-0.0F>()));
-  return (x < F32{} ? e : one) / (one + e);
+  // At the upper limit the power of two is infinite, and the result zero.
+  const ExpParts parts = split_exp(clamp<-30.0F, 88.8F>(-x));
+  return one / multiply_add(parts.excess + one, parts.power_of_two(), one);
 }
 
 /// Within 8 ULP, and exactly -1 or 1 far from zero. A rational minimax fit of erf(x) / x.

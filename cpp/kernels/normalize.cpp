@@ -74,8 +74,27 @@ template <class T>
 T exponentiate_row(const T* x, Index length, T* out) {
   using V = simd::Vector<T>;
   const V peak = splat(row_peak(x, length));
-  simd::transform(out, length, [&](V v) { return math::exp_non_positive(v - peak); }, x);
-  return static_cast<T>(sum_row<T>(out, length, 0, [](V v) { return v; }));
+  double sum = 0;
+  // Short blocks keep each lane's chain of additions short.
+  constexpr Index kBlock = kSumBlock / 4;
+  for (Index done = 0; done < length; done += kBlock) {
+    const Index count = std::min(kBlock, length - done);
+    V sums{};
+    Index i = done;
+    for (; i + simd::kLanes<T> <= done + count; i += simd::kLanes<T>) {
+      const V power = math::exp_non_positive(simd::load(x + i) - peak);
+      simd::store(out + i, power);
+      sums += power;
+    }
+    if (i < done + count) {
+      const V power = math::exp_non_positive(
+          simd::load_tail(x + i, length - i, -std::numeric_limits<T>::infinity()) - peak);
+      simd::store_tail(out + i, power, length - i);
+      sums += power;
+    }
+    sum += simd::sum_lanes(sums);
+  }
+  return static_cast<T>(sum);
 }
 
 template <class T>

@@ -10,7 +10,7 @@
 namespace fourlane::kernels {
 namespace {
 
-template <class T, Reduction Kind>
+template <class T, Reduction Kind, bool Squares = false>
 struct Reducer {
   using V = simd::Vector<T>;
   using Limits = std::numeric_limits<T>;
@@ -31,23 +31,26 @@ struct Reducer {
     if constexpr (Kind == Reduction::min) return simd::minimum(a, b);
   }
 
+  static V term(V x) { return Squares ? x * x : x; }
+
   /// `out[0, width)` = the reduction of `length` rows that are `stride` apart.
   static void block(const void* source, Index length, Index stride, Index width, void* target) {
     const T* x = static_cast<const T*>(source);
     T* out = static_cast<T*>(target);
     const Reducer combine;
     if (stride == 1) {
-      *out = fold_row(x, length, identity(), [](V v) { return v; }, combine);
+      *out = fold_row(x, length, identity(), [](V v) { return term(v); }, combine);
       return;
     }
     std::fill_n(out, width, identity());
     const auto combine_four = [&](V total, V a, V b, V c, V d) {
-      return combine(total, combine(combine(a, b), combine(c, d)));
+      return combine(total, combine(combine(term(a), term(b)), combine(term(c), term(d))));
     };
     for (; length >= 4; length -= 4, x += 4 * stride) {
       simd::transform(out, width, combine_four, out, x, x + stride, x + 2 * stride, x + 3 * stride);
     }
-    for (; length > 0; --length, x += stride) simd::transform(out, width, combine, out, x);
+    for (; length > 0; --length, x += stride)
+      simd::transform(out, width, [&](V total, V a) { return combine(total, term(a)); }, out, x);
   }
 };
 
@@ -55,6 +58,9 @@ using BlockReducer = void (*)(const void*, Index, Index, Index, void*);
 
 BlockReducer block_reducer(Reduction reduction, DType dtype) {
   return with_compute_type(dtype, [&]<class T>(T) -> BlockReducer {
+    if constexpr (std::is_floating_point_v<T>) {
+      if (reduction == Reduction::sum_of_squares) return Reducer<T, Reduction::sum, true>::block;
+    }
     switch (reduction) {
       case Reduction::sum: return Reducer<T, Reduction::sum>::block;
       case Reduction::product: return Reducer<T, Reduction::product>::block;
@@ -149,7 +155,8 @@ void reduce(Reduction reduction, DType dtype, const void* x, AxisSplit split, vo
       ++outer;
     }
   });
-  if (blocks > 1) reduce(reduction, dtype, target, {split.outer, blocks, split.inner}, out);
+  if (blocks > 1)
+    reduce(of_partials(reduction), dtype, target, {split.outer, blocks, split.inner}, out);
 }
 
 void arg_reduce(Reduction reduction, DType dtype, const void* x, Index rows, Index length,

@@ -16,9 +16,15 @@ struct AxisSplit {
   }
 };
 
-enum class Reduction : std::uint8_t { sum, product, max, min };
+enum class Reduction : std::uint8_t { sum, product, max, min, sum_of_squares };
 
-// `dtype` is a compute type. All are threaded, and the thread count never changes a result.
+/// What reduces the results of reducing parts.
+constexpr Reduction of_partials(Reduction reduction) {
+  return reduction == Reduction::sum_of_squares ? Reduction::sum : reduction;
+}
+
+// `dtype` is a compute type, and floating for a sum of squares. All are threaded, and the thread
+// count never changes a result.
 
 /// Reduces to `[outer, inner]`, in a tree of fixed blocks. NaN wins in `max` and `min`.
 void reduce(Reduction reduction, DType dtype, const void* x, AxisSplit split, void* out);

@@ -1,7 +1,6 @@
 #include "kernels/resample.h"
 
 #include <array>
-#include <limits>
 
 #include "core/storage.h"
 #include "core/thread_pool.h"
@@ -12,182 +11,137 @@ namespace {
 
 using simd::kLanes;
 
-template <class T, bool Maximum>
-struct Mixer {
-  using V = simd::Vector<T>;
-
-  static V identity() { return Maximum ? simd::splat(-std::numeric_limits<T>::infinity()) : V{}; }
-
-  static V mix(V total, V value, V weight) {
-    if constexpr (Maximum) return simd::maximum(total, value);
-    return simd::multiply_add(value, weight, total);
-  }
-
-  /// Makes outputs `[begin, end)`, each a row of `inner` elements.
-  static void mix_rows(const Taps& taps, const T* x, Index inner, Index begin, Index end, T* out) {
-    for (Index output = begin; output < end; ++output, out += inner) {
-      const Index* sources = taps.sources.data() + taps.starts[output];
-      const double* weights = taps.weights.data() + taps.starts[output];
-      const Index count = taps.starts[output + 1] - taps.starts[output];
-      Index i = 0;
-      for (; i + 4 * kLanes<T> <= inner; i += 4 * kLanes<T>) {
-        std::array<V, 4> totals{identity(), identity(), identity(), identity()};
-#pragma GCC unroll 1
-        for (Index tap = 0; tap < count; ++tap) {
-          const T* row = x + sources[tap] * inner + i;
-          const V weight = simd::splat(static_cast<T>(weights[tap]));
-          simd::unroll<4>(
-              [&](int v) { totals[v] = mix(totals[v], simd::load(row + v * kLanes<T>), weight); });
-        }
-        simd::unroll<4>([&](int v) { simd::store(out + i + v * kLanes<T>, totals[v]); });
-      }
-      simd::for_each_vector<T>(inner - i, [&](auto load, auto store) {
-        V total = identity();
-#pragma GCC unroll 1
-        for (Index tap = 0; tap < count; ++tap)
-          total = mix(total, load(x + sources[tap] * inner + i),
-                      simd::splat(static_cast<T>(weights[tap])));
-        store(out + i, total);
-      });
-    }
-  }
-};
-
-/// The taps of an axis whose rows are shorter than a vector, laid out so that each lane makes an
-/// element of its own. A lane that has run out of taps reads a spare element after the input.
+/// Mixes the middle axis of `[lines, positions, inner]`.
 template <class T>
-struct LaneTaps {
-  std::vector<Index> counts, sources;
-  std::vector<T> weights;
-  Index size = 0;
-  bool reads_spare = false;
-
-  LaneTaps() = default;
-  LaneTaps(const Taps& taps, Index inner) : size(taps.output_size() * inner) {
-    for (Index first = 0; first < size; first += kLanes<T>) {
-      const auto element = [&](Index lane) { return std::min(first + lane, size - 1); };
-      const auto start = [&](Index lane, Index next) {
-        return taps.starts[element(lane) / inner + next];
-      };
-      Index count = 0;
-      for (Index lane = 0; lane < kLanes<T>; ++lane)
-        count = std::max(count, start(lane, 1) - start(lane, 0));
-      counts.push_back(count);
-      for (Index i = 0; i < count * kLanes<T>; ++i) {
-        const Index lane = i % kLanes<T>;
-        const Index tap = start(lane, 0) + i / kLanes<T>;
-        const bool exists = tap < start(lane, 1);
-        reads_spare = reads_spare || !exists;
-        sources.push_back(exists ? taps.sources[tap] * inner + element(lane) % inner
-                                 : taps.input_size * inner);
-        weights.push_back(exists ? static_cast<T>(taps.weights[tap]) : 0);
-      }
-    }
-  }
-
-  template <class Mix>
-  void apply(const T* x, T* out) const {
-    const Index* count = counts.data();
-    const Index* source = sources.data();
-    const T* weight = weights.data();
-    simd::for_each_vector<T>(size, [&](auto /*load*/, auto store) {
-      auto total = Mix::identity();
-#pragma GCC unroll 1
-      for (Index left = *count++; left > 0; --left, source += kLanes<T>, weight += kLanes<T>) {
-        simd::Vector<T> values{};
-        simd::unroll<kLanes<T>>([&](int lane) { values[lane] = x[source[lane]]; });
-        total = Mix::mix(total, values, simd::load(weight));
-      }
-      store(out, total);
-    });
-  }
-};
-
-/// Takes one row of the first axis at a time through all the others, so that it stays cached.
-template <class T, bool Maximum>
-class Resampler {
+class Pass {
  public:
-  Resampler(std::span<const Taps> axes, Index inner)
-      : axes_(axes), last_(static_cast<int>(axes.size()) - 1) {
-    input_rows_ = output_rows_ = Dims::filled(last_ + 1, inner);
-    for (int axis = last_; axis > 0; --axis) {
-      input_rows_[axis - 1] = input_rows_[axis] * axes[axis].input_size;
-      output_rows_[axis - 1] = output_rows_[axis] * axes[axis].output_size();
-    }
-    if (inner < kLanes<T>) lanes_ = LaneTaps<T>(axes.back(), inner);
+  Pass(const Taps& taps, Index lines, Index inner)
+      : taps_(&taps), lines_(lines), inner_(inner), width_(taps.output_size() * inner) {
+    if (inner < kLanes<T>) lay_out_lanes();
   }
 
-  void run(const T* x, Index outer, T* out) const {
-    const Taps& first = axes_[0];
-    const bool is_whole = last_ == 0 && lanes_.size > 0;
-    const Index rows = is_whole ? 1 : first.output_size();
-    const Index input_size = first.input_size * input_rows_[0];
-    const Index output_size = first.output_size() * output_rows_[0];
-    Index scratch_size = is_whole ? input_size + 1 : 1;
-    for (int axis = 0; axis < last_; ++axis) scratch_size += input_rows_[axis];
-    scratch_size = round_up(scratch_size, 16);
-    const int threads =
-        threads_for(static_cast<double>(outer) * static_cast<double>(input_size + output_size));
-    const Storage scratch = allocate({threads, scratch_size}, sizeof(T));
-    const Index piece = divide_up(outer * rows, threads > 1 ? 8 * threads : 1);
-    parallel_tasks(divide_up(outer * rows, piece), threads, [&](Index task, int thread) {
-      T* own = scratch.data<T>() + thread * scratch_size;
-      for (Index row = task * piece, end = std::min(row + piece, outer * rows); row < end;) {
-        const Index item = row / rows;
-        const Index count = std::min(end, (item + 1) * rows) - row;
-        const T* from = x + item * input_size;
-        if (is_whole && lanes_.reads_spare)
-          from = static_cast<T*>(std::memcpy(own, from, input_size * sizeof(T)));
-        run_axis(0, from, row % rows, row % rows + count, is_whole ? own + input_size : own,
-                 out + item * output_size);
-        row += count;
-      }
+  Index output_size() const { return lines_ * width_; }
+
+  /// For `items` such arrays, one after another. Threaded.
+  void run(const T* x, Index items, T* out) const {
+    const Index line = taps_->input_size * inner_;
+    const Index outputs = taps_->output_size();
+    const auto cycles = static_cast<double>(std::ssize(taps_->sources) * inner_);
+    if (inner_ >= kLanes<T>) {
+      parallel_ranges(items * lines_ * outputs, cycles / static_cast<double>(2 * outputs),
+                      [&](Index begin, Index end) {
+                        const T* from = x + begin / outputs * line;
+                        for (Index row = begin, output = begin % outputs; row < end; ++row) {
+                          mix_row(from, output, out + row * inner_);
+                          output = output + 1 < outputs ? output + 1 : 0;
+                          if (output == 0) from += line;
+                        }
+                      });
+      return;
+    }
+    parallel_ranges(items * lines_, cycles, [&](Index begin, Index end) {
+      for (; begin + 4 <= end; begin += 4)
+        mix_lanes<4>(x + begin * line, line, out + begin * width_);
+      for (; begin < end; ++begin) mix_lanes<1>(x + begin * line, line, out + begin * width_);
     });
   }
 
  private:
-  using Mix = Mixer<T, Maximum>;
+  using V = simd::Vector<T>;
 
-  /// `scratch` follows `x` directly wherever a spare element may be read.
-  void run_axis(int axis, const T* x, Index begin, Index end, T* scratch, T* out) const {
-    const Taps& taps = axes_[axis];
-    const Index row = input_rows_[axis];
-    if (axis < last_) {
-      for (Index output = begin; output < end; ++output) {
-        Mix::mix_rows(taps, x, row, output, output + 1, scratch);
-        run_axis(axis + 1, scratch, 0, axes_[axis + 1].output_size(), scratch + row,
-                 out + output * output_rows_[axis]);
+  FOURLANE_INLINE void mix_row(const T* x, Index output, T* out) const {
+    const Index* sources = taps_->sources.data() + taps_->starts[output];
+    const double* weights = taps_->weights.data() + taps_->starts[output];
+    const Index count = taps_->starts[output + 1] - taps_->starts[output];
+    const Index inner = inner_;
+    const auto mix = [&]<int Vectors>(Index first) {
+      std::array<V, Vectors> totals{};
+#pragma GCC unroll 1
+      for (Index tap = 0; tap < count; ++tap) {
+        const T* row = x + sources[tap] * inner + first;
+        const V weight = simd::splat(static_cast<T>(weights[tap]));
+        simd::unroll<Vectors>([&](int v) {
+          totals[v] = simd::multiply_add(simd::load(row + v * kLanes<T>), weight, totals[v]);
+        });
       }
-    } else if (lanes_.size > 0) {
-      *scratch = Mix::identity()[0];
-      lanes_.template apply<Mix>(x, out);
-    } else {
-      Mix::mix_rows(taps, x, row, begin, end, out + begin * row);
+      simd::unroll<Vectors>([&](int v) { simd::store(out + first + v * kLanes<T>, totals[v]); });
+    };
+    Index done = 0;
+    for (; done + 8 * kLanes<T> <= inner; done += 8 * kLanes<T>) mix.template operator()<8>(done);
+    for (; done + 2 * kLanes<T> <= inner; done += 2 * kLanes<T>) mix.template operator()<2>(done);
+    // The last vector may overlap the one before it.
+    for (; done < inner; done += kLanes<T>)
+      mix.template operator()<1>(std::min(done, inner - kLanes<T>));
+  }
+
+  /// Where rows are shorter than a vector, each lane makes an element of its own. One that has run
+  /// out of taps gets weights of zero.
+  void lay_out_lanes() {
+    const Taps& taps = *taps_;
+    counts_.reserve(divide_up(width_, kLanes<T>));
+    lane_taps_.reserve(taps.sources.size() * inner_ / kLanes<T> + 4);
+    for (Index first = 0; first < width_; first += kLanes<T>) {
+      const std::size_t start = lane_taps_.size();
+      for (Index element = first; element < std::min(first + kLanes<T>, width_); ++element) {
+        std::size_t place = start;
+        for (Index tap = taps.starts[element / inner_]; tap < taps.starts[element / inner_ + 1];
+             ++tap, ++place) {
+          if (place == lane_taps_.size()) lane_taps_.emplace_back();
+          lane_taps_[place].sources[element - first] =
+              taps.sources[tap] * inner_ + element % inner_;
+          lane_taps_[place].weights[element - first] = static_cast<T>(taps.weights[tap]);
+        }
+      }
+      counts_.push_back(static_cast<Index>(lane_taps_.size() - start));
     }
   }
 
-  std::span<const Taps> axes_;
-  int last_;
-  /// The elements in one position of each axis.
-  Dims input_rows_, output_rows_;
-  LaneTaps<T> lanes_;
+  template <int Lines>
+  void mix_lanes(const T* x, Index line, T* out) const {
+    const Index* count = counts_.data();
+    const LaneTap* tap = lane_taps_.data();
+    const Index width = width_;
+    simd::for_each_vector<T>(width, [&](auto /*load*/, auto store) {
+      std::array<V, Lines> totals{};
+#pragma GCC unroll 1
+      for (const LaneTap* end = tap + *count++; tap != end; ++tap) {
+        const V weights = simd::load(tap->weights.data());
+        simd::unroll<Lines>([&](int i) {
+          V values{};
+          simd::unroll<kLanes<T>>(
+              [&](int lane) { values[lane] = x[i * line + tap->sources[lane]]; });
+          totals[i] = simd::multiply_add(weights != 0 ? values : V{}, weights, totals[i]);
+        });
+      }
+      simd::unroll<Lines>([&](int i) { store(out + i * width, totals[i]); });
+    });
+  }
+
+  struct LaneTap {
+    std::array<Index, kLanes<T>> sources{};
+    std::array<T, kLanes<T>> weights{};
+  };
+
+  const Taps* taps_;
+  Index lines_, inner_, width_;
+  /// For each vector of a line, how many taps it has.
+  std::vector<Index> counts_;
+  std::vector<LaneTap> lane_taps_;
 };
 
 }  // namespace
 
+void Taps::reserve(Index inputs, Index outputs) {
+  input_size = inputs;
+  starts.reserve(outputs + 1);
+  starts.push_back(0);
+  sources.reserve(2 * static_cast<std::size_t>(outputs));
+  weights.reserve(2 * static_cast<std::size_t>(outputs));
+}
+
 void Taps::add(Index source, double weight) {
   sources.push_back(source);
   weights.push_back(weight);
-}
-
-Taps Taps::identity(Index size) {
-  Taps taps;
-  taps.input_size = size;
-  for (Index i = 0; i < size; ++i) {
-    taps.add(i, 1);
-    taps.finish_output();
-  }
-  return taps;
 }
 
 Taps Taps::transposed() const {
@@ -206,16 +160,46 @@ Taps Taps::transposed() const {
 }
 
 template <class T>
-void resample(const T* x, Index outer, std::span<const Taps> axes, Index inner, bool takes_maximum,
-              T* out) {
-  if (takes_maximum) {
-    Resampler<T, true>(axes, inner).run(x, outer, out);
-  } else {
-    Resampler<T, false>(axes, inner).run(x, outer, out);
+void resample(const T* x, const Dims& shape, std::span<const AxisMix> mixes, T* out) {
+  // Inner axes cost the most, so they go where the array is smallest: last, unless it grows.
+  const int first_axis = mixes.front().axis;
+  const bool grows = mixes.front().taps.output_size() > mixes.front().taps.input_size;
+  std::vector<Pass<T>> passes;
+  passes.reserve(mixes.size());
+  Dims sizes = shape;
+  Index between = 0;
+  for (std::size_t i = 0; i < mixes.size(); ++i) {
+    const auto& [axis, taps] = mixes[grows ? mixes.size() - 1 - i : i];
+    if (i > 0) between = std::max(between, passes.back().output_size());
+    sizes[axis] = taps.output_size();
+    check_shape(sizes, sizeof(T));
+    passes.emplace_back(taps, product(sizes, first_axis, axis), product(sizes, axis + 1));
   }
+
+  // A few items at a time go through all the passes, so that what lies between stays cached.
+  constexpr Index kCachedElements = 4096;
+  const Index items = product(shape, 0, first_axis);
+  const Index group = between > 0 ? std::clamp<Index>(kCachedElements / between, 1, items) : items;
+  const Index tasks = divide_up(items, group);
+  const int threads =
+      tasks < 4
+          ? 1
+          : threads_for(static_cast<double>(product(shape)) + static_cast<double>(product(sizes)));
+  const Storage scratch =
+      allocate({threads, std::min<Index>(std::ssize(passes) - 1, 2), group, between}, sizeof(T));
+  parallel_tasks(tasks, threads, [&](Index task, int thread) {
+    T* own = scratch.data<T>() + thread * (scratch.size() / Index{sizeof(T)} / threads);
+    const T* from = x + task * group * product(shape, first_axis);
+    for (std::size_t i = 0; i < passes.size(); ++i) {
+      T* to = i + 1 < passes.size() ? own + i % 2 * group * between
+                                    : out + task * group * passes[i].output_size();
+      passes[i].run(from, std::min(group, items - task * group), to);
+      from = to;
+    }
+  });
 }
 
-template void resample(const float*, Index, std::span<const Taps>, Index, bool, float*);
-template void resample(const double*, Index, std::span<const Taps>, Index, bool, double*);
+template void resample(const float*, const Dims&, std::span<const AxisMix>, float*);
+template void resample(const double*, const Dims&, std::span<const AxisMix>, double*);
 
 }  // namespace fourlane::kernels

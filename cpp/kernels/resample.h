@@ -1,6 +1,6 @@
 #pragma once
 
-// Pooling, resizing and their gradients all mix the positions of one axis at a time.
+// Average pooling, resizing and their gradients all mix the positions of one axis at a time.
 
 #include <span>
 #include <vector>
@@ -13,23 +13,29 @@ namespace fourlane::kernels {
 struct Taps {
   Index input_size = 0;
   /// The taps of output i are those from `starts[i]` up to `starts[i + 1]`.
-  std::vector<Index> starts{0};
+  std::vector<Index> starts;
   std::vector<Index> sources;
   std::vector<double> weights;
+
+  /// Makes room for a few taps per output.
+  void reserve(Index inputs, Index outputs);
 
   Index output_size() const { return std::ssize(starts) - 1; }
 
   void add(Index source, double weight);
   void finish_output() { starts.push_back(std::ssize(sources)); }
 
-  static Taps identity(Index size);
   Taps transposed() const;
 };
 
-/// Resamples the middle axes of a dense `[outer, axes..., inner]` array that is not empty, by
-/// weighted sums or else by the largest tap. `T` is float or double. Threaded.
+struct AxisMix {
+  int axis;
+  Taps taps;
+};
+
+/// Resamples some axes, given in order, of a dense array that is not empty. `T` is float or
+/// double. Threaded.
 template <class T>
-void resample(const T* x, Index outer, std::span<const Taps> axes, Index inner, bool takes_maximum,
-              T* out);
+void resample(const T* x, const Dims& shape, std::span<const AxisMix> mixes, T* out);
 
 }  // namespace fourlane::kernels

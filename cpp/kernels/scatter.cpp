@@ -32,7 +32,7 @@ void scatter(DType dtype, const void* source, Index groups, Index group_stride,
           } else {
             for (const Index offset : offsets) {
               std::byte* slice = to + offset * size;
-              if (combine != nullptr) combine(slice, length, slice, from, nullptr);
+              if (combine != nullptr) combine(slice, length, slice, from, from, 0);
               if (combine == nullptr) std::memcpy(slice, from, length * size);
               from += length * size;
             }

@@ -12,14 +12,6 @@
 namespace fourlane::ops {
 namespace {
 
-/// Dense in channel-last order.
-Tensor empty_image(DType dtype, Dims shape) {
-  const Index channels = shape[1];
-  shape.erase(1);
-  shape.insert(shape.size(), channels);
-  return channels_first(Tensor::empty(dtype, shape));
-}
-
 /// [taps * channels, outputs]
 Tensor filter_matrix(const Tensor& filters, DType dtype) {
   const Dims shape{filters.shape()[0], product(filters.shape(), 1)};

@@ -5,20 +5,52 @@
 
 #include <type_traits>
 
+#include <array>
 #include "ops/elementwise.h"
 #include "ops/rules.h"
 #include "simd/simd.h"
 
 namespace fourlane::ops {
 
-template <class T, int Arity, class Function>
-void dense_loop(void* out, Index count, const void* a, const void* b, const void* c) {
-  const auto run = [&](auto... operands) {
-    simd::transform(static_cast<T*>(out), count, Function{}, static_cast<const T*>(operands)...);
+/// Runs the last few elements through the same vector code, by way of padded copies.
+template <class T>
+[[gnu::noinline]] void run_tail(kernels::BlockFunction loop, T* out, Index count, const T* a,
+                                const T* b, const T* c) {
+  std::array vectors{simd::load_tail(a, count), simd::load_tail(b, count),
+                     simd::load_tail(c, count)};
+  loop(vectors.data(), simd::kLanes<T>, vectors.data(), &vectors[1], &vectors[2], 0);
+  simd::store_tail(out, vectors[0], count);
+}
+
+/// Takes `Unroll` vectors at a time for as long as it can.
+template <class T, int Arity, int Unroll, class Function>
+void dense_loop(void* out, Index count, const void* a, const void* b, const void* c,
+                unsigned repeated) {
+  constexpr Index kLanes = simd::kLanes<T>;
+  static_assert(Unroll * simd::kVectorBytes <= kernels::kRepeatedBytes);
+  T* target = static_cast<T*>(out);
+  std::array operands{static_cast<const T*>(a), static_cast<const T*>(b), static_cast<const T*>(c)};
+  const auto run = [&]<int Vectors>() {
+    const auto step = [&](int operand) {
+      return ((repeated >> operand) & 1U) != 0 ? 0 : Vectors * kLanes;
+    };
+    const std::array steps{step(0), step(1), step(2)};
+    for (; count >= Vectors * kLanes; count -= Vectors * kLanes, target += Vectors * kLanes) {
+      simd::unroll<Vectors>([&](int v) {
+        const auto read = [&](int operand) { return simd::load(operands[operand] + v * kLanes); };
+        if constexpr (Arity == 1) simd::store(target + v * kLanes, Function{}(read(0)));
+        if constexpr (Arity == 2) simd::store(target + v * kLanes, Function{}(read(0), read(1)));
+        if constexpr (Arity == 3)
+          simd::store(target + v * kLanes, Function{}(read(0), read(1), read(2)));
+      });
+      simd::unroll<Arity>([&](int operand) { operands[operand] += steps[operand]; });
+    }
   };
-  if constexpr (Arity == 1) run(a);
-  if constexpr (Arity == 2) run(a, b);
-  if constexpr (Arity == 3) run(a, b, c);
+  if constexpr (Unroll > 1) run.template operator()<Unroll>();
+  run.template operator()<1>();
+  if (count > 0)
+    run_tail(dense_loop<T, Arity, Unroll, Function>, target, count, operands[0],
+             operands[Arity / 2], operands[Arity - 1]);
 }
 
 template <class Function, int Arity, class V>
@@ -31,7 +63,8 @@ inline constexpr Elementwise kLoops = [] {
   Elementwise result{{}, 0.4 * Cost};
   const auto add = [&]<class T>(T) {
     if constexpr (kAccepts<Function, Arity, simd::Vector<T>>) {
-      result.loops[static_cast<std::size_t>(dtype_of<T>())] = dense_loop<T, Arity, Function>;
+      result.loops[static_cast<std::size_t>(dtype_of<T>())] = dense_loop < T, Arity,
+      std::is_same_v<T, float> && Cost == 1 ? 4 : 1, Function > ;
     }
   };
   add(float{});

@@ -120,16 +120,25 @@ Tensor run_elementwise(const Call& call) {
   const auto last = static_cast<std::uint8_t>(call.inputs.size() - 1);
   const ElementwiseStep step{function.loop(compute), {0, std::min<std::uint8_t>(1, last), last}};
 
-  // Small dense operands need no planning.
+  // On one thread, dense operands and single values need no planning.
   const Index count = product(call.shape);
   const auto is_ready = [&](const Tensor* x) {
-    return x->dtype() == compute && x->size() == count && x->is_dense();
+    return x->dtype() == compute && (x->size() == 1 || (x->size() == count && x->is_dense()));
   };
   if (call.dtype == compute && std::ranges::all_of(call.inputs, is_ready) &&
       threads_for(static_cast<double>(count) * function.cycles_per_element) == 1) {
+    std::array<std::array<std::byte, kernels::kRepeatedBytes>, 3> spread;
+    std::array<const void*, 3> operands{};
+    unsigned repeated = 0;
+    for (int i = 0; i < 3; ++i) {
+      operands[i] = i <= last ? call[i].data() : operands[last];
+      if (i > last || count <= 1 || call[i].size() > 1) continue;
+      kernels::repeat_value(operands[i], size_of(compute), spread[i].data());
+      operands[i] = spread[i].data();
+      repeated |= 1U << i;
+    }
     Tensor out = call.output_in_place(last + 1);
-    step.function(out.data(), count, call[0].data(), call[step.operands[1]].data(),
-                  call[last].data());
+    step.function(out.data(), count, operands[0], operands[1], operands[2], repeated);
     return out;
   }
   return run_program(call, compute, {&step, 1}, function.cycles_per_element);

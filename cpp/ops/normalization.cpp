@@ -115,7 +115,10 @@ Tensor norm_gradient(const Backward& b) {
   };
   const Tensor scaled = cast(
       sum_to_shape(b.has(kWeight) ? b.cotangent * b[kWeight] : b.cotangent, x.shape()), x.dtype());
-  const Tensor scale = rsqrt(mean(square(centered(x)), axes, true) + b.attributes.real(1));
+  const Tensor scale =
+      rsqrt(multiply_add(sum_of_squares(centered(x), axes, true),
+                         1 / static_cast<double>(product(x.shape(), static_cast<int>(axes[0]))),
+                         b.attributes.real(1)));
   return multiply_add(normal, -mean(scaled * normal, axes, true), centered(scaled)) * scale;
 }
 
@@ -172,7 +175,7 @@ Tensor normalize_batch(const Call& call) {
            {call.shape});
     const Tensor average = mean(x, axes);
     centered = x - per_channel(call, average);
-    variance = mean(square(centered), axes);
+    variance = sum_of_squares(centered, axes) / count;
     const Tensor momentum = Tensor::scalar(call.attributes.real(2), x.dtype());
     const auto follow = [&](int input, const Tensor& target) {
       modify(call[input], kLerp, {&target, &momentum});

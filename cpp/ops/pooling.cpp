@@ -3,7 +3,7 @@
 #include <cstring>
 #include <limits>
 
-#include "kernels/convolution.h"
+#include "kernels/max_pool.h"
 #include "ops/creation.h"
 #include "ops/registry.h"
 #include "ops/resampling.h"
@@ -35,10 +35,12 @@ std::array<std::int64_t, 2> taps_within(const Window& window, int axis, std::int
 AxisTaps pooling_taps(const Call& call, const Dims& input, const Dims& output) {
   const Window window = Window::from(call.attributes, input.size()).fitted_to(input);
   const bool counts_padding = call.attributes.flag(Window::kAttributeCount);
-  AxisTaps all(input.size());
+  AxisTaps all(window.size.size());
   for (int axis = 0; axis < window.size.size(); ++axis) {
-    kernels::Taps& taps = all[axis + 2].emplace();
-    const Index size = taps.input_size = input[axis + 2];
+    all[axis].axis = axis + 2;
+    kernels::Taps& taps = all[axis].taps;
+    const Index size = input[axis + 2];
+    taps.reserve(size, output[axis + 2]);
     for (Index position = 0; position < output[axis + 2]; ++position) {
       const std::int64_t start =
           std::int64_t{position} * window.strides[axis] - window.before[axis];
@@ -56,8 +58,34 @@ AxisTaps pooling_taps(const Call& call, const Dims& input, const Dims& output) {
   return all;
 }
 
+/// Vectors run along the channels if those are dense, and otherwise along the rows of each plane.
 Tensor run_max_pool(const Call& call) {
-  return resample(call[0], pooling_taps(call, call[0].shape(), call.shape), call.dtype, true);
+  if (product(call.shape) == 0) return call.output();
+  const DType dtype = compute_type(promote_to_floating(call.dtype));
+  const Window window = Window::from(call.attributes, call.shape.size()).fitted_to(call[0].shape());
+  const bool by_planes = call.shape[1] == 1 || call[0].strides()[1] != 1;
+  const auto as_planes = [](Dims shape) {
+    shape[0] *= std::exchange(shape[1], 1);
+    return shape;
+  };
+  const Tensor x = by_planes ? views::reshape(call[0], as_planes(call[0].shape())) : call[0];
+  Windows windows(x, dtype, -std::numeric_limits<double>::infinity(), window,
+                  by_planes ? as_planes(call.shape) : call.shape, x.shape()[1], false);
+  kernels::Patches& lines = windows.patches;
+  Index step = 1;
+  Tensor out;
+  if (by_planes) {
+    out = Tensor::empty(dtype, call.shape);
+    lines.run_length = lines.shape.back();
+    step = lines.strides.back();
+    lines.shape.erase(lines.shape.size() - 1);
+  } else {
+    out = empty_image(dtype, call.shape);
+  }
+  with_floating_type(dtype, [&]<class T>(T) {
+    kernels::max_pool(lines, step, windows.padded.data<T>(), out.data<T>());
+  });
+  return out.as_ordered(call.dtype);
 }
 
 /// (cotangent, x, maxima). The padding is NaN, so that it equals no maximum.

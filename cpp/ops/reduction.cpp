@@ -53,9 +53,11 @@ Tensor reduce(const Call& call, Reduction reduction) {
       Tensor out = Tensor::empty(dtype, shape);
       kernels::reduce(reduction, dtype, x.data(), split, out.data());
       x = std::move(out);
+      reduction = of_partials(reduction);
     }
     end = begin - 1;
   }
+  if (reduction == Reduction::sum_of_squares) x = x * x;
   // With nothing to reduce, the result must still not share the input's storage.
   Tensor result = views::reshape(views::permute(x, views::inverse_order(order)), call.shape);
   return result.storage() == call[0].storage() ? result.copy() : result;
@@ -69,7 +71,8 @@ Tensor run_reduction(const Call& call) {
 Tensor run_mean(const Call& call) {
   const Tensor total = reduce(call, Reduction::sum);
   const Index count = call[0].size() / std::max<Index>(total.size(), 1);
-  return div(total, Tensor::scalar(static_cast<double>(count), total.dtype())).as(call.dtype);
+  const Tensor divisor = Tensor::scalar(static_cast<double>(count), total.dtype());
+  return apply(kDiv, std::array{&total, &divisor}, {}, 1).as(call.dtype);
 }
 
 template <class Source>
@@ -157,6 +160,9 @@ Shape reduced_shape(const Operands& operands) {
 constexpr Op kSum = reduction_op("sum", rules::accumulated, reduced_shape,
                                  run_reduction<Reduction::sum>, sum_gradient);
 constexpr Op kMean = reduction_op("mean", rules::averaged, reduced_shape, run_mean, mean_gradient);
+constexpr Op kSumOfSquares = reduction_op(
+    "sumOfSquares", rules::averaged, reduced_shape, run_reduction<Reduction::sum_of_squares>,
+    [](const Backward& b) { return with_axes(b, b.cotangent * 2) * b[0]; });
 constexpr Op kProd = reduction_op("prod", rules::accumulated, reduced_shape,
                                   run_reduction<Reduction::product>, product_gradient);
 constexpr Op kMax = reduction_op("max", rules::first_dtype, extreme_shape,
@@ -168,7 +174,8 @@ constexpr Op kArgmax =
 constexpr Op kArgmin =
     reduction_op("argmin", rules::int64, position_shape, run_arg_reduction<Reduction::min>);
 Family reduction_family() {
-  static constexpr std::array kOps{&kSum, &kMean, &kProd, &kMax, &kMin, &kArgmax, &kArgmin};
+  static constexpr std::array kOps{&kSum, &kSumOfSquares, &kMean,   &kProd,
+                                   &kMax, &kMin,          &kArgmax, &kArgmin};
   return kOps;
 }
 

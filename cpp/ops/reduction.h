@@ -8,7 +8,7 @@ namespace fourlane {
 namespace ops {
 
 /// (x, axes?). Without axes, all are reduced. Attribute: whether they stay, with size 1.
-extern const Op kSum, kMean, kProd;
+extern const Op kSum, kSumOfSquares, kMean, kProd;
 /// The same. A second attribute makes an empty axis give the identity, as in ONNX, not an error.
 extern const Op kMax, kMin;
 /// (x, axes?), with the first attribute. Gives the first position, counted over the axes together.
@@ -29,6 +29,9 @@ inline Tensor sum(const Tensor& x, const Dims& axes, bool keep_axes = false) {
 }
 inline Tensor mean(const Tensor& x, const Dims& axes, bool keep_axes = false) {
   return apply_with_list(ops::kMean, x, axes, {keep_axes});
+}
+inline Tensor sum_of_squares(const Tensor& x, const Dims& axes, bool keep_axes = false) {
+  return apply_with_list(ops::kSumOfSquares, x, axes, {keep_axes});
 }
 inline Tensor prod(const Tensor& x, const Dims& axes, bool keep_axes = false) {
   return apply_with_list(ops::kProd, x, axes, {keep_axes});

@@ -5,48 +5,38 @@
 
 namespace fourlane::ops {
 
-Tensor resample(const Tensor& x, AxisTaps taps, DType dtype, bool takes_maximum) {
-  const DType compute = compute_type(promote_to_floating(dtype));
+Tensor resample(const Tensor& x, AxisTaps mixes) {
+  const DType dtype = compute_type(promote_to_floating(x.dtype()));
+  if (mixes.empty()) return x.copy().as(dtype);
   const Dims order = views::memory_order(x);
-  const Tensor input = views::permute(x, order).dense(compute);
-  const auto taps_at = [&](int place) -> std::optional<kernels::Taps>& {
-    return taps[order[place]];
-  };
-  int begin = 0;
-  int end = x.rank();
-  while (begin < end && !taps_at(begin)) ++begin;
-  while (begin < end && !taps_at(end - 1)) --end;
-  if (begin == end) return x.copy().as(dtype);
-
+  const Dims places = views::inverse_order(order);
+  const Tensor input = views::permute(x, order).dense(dtype);
   Dims shape = input.shape();
-  std::vector<kernels::Taps> axes;
-  for (int place = begin; place < end; ++place) {
-    axes.push_back(taps_at(place) ? std::move(*taps_at(place))
-                                  : kernels::Taps::identity(shape[place]));
-    shape[place] = axes.back().output_size();
+  for (auto mix = mixes.begin(); mix != mixes.end(); ++mix) {
+    mix->axis = static_cast<int>(places[mix->axis]);
+    shape[mix->axis] = mix->taps.output_size();
+    for (auto place = mix; place != mixes.begin() && place->axis < (place - 1)->axis; --place)
+      std::iter_swap(place, place - 1);
   }
-  const Tensor out = input.size() > 0 ? Tensor::empty(compute, shape) : zeros(shape, compute);
+  const Tensor out = input.size() > 0 ? Tensor::empty(dtype, shape) : zeros(shape, dtype);
   if (input.size() > 0 && out.size() > 0) {
-    with_floating_type(compute, [&]<class T>(T) {
-      kernels::resample(input.data<T>(), product(shape, 0, begin), axes, product(shape, end),
-                        takes_maximum, out.data<T>());
+    with_floating_type(dtype, [&]<class T>(T) {
+      kernels::resample(input.data<T>(), input.shape(), mixes, out.data<T>());
     });
   }
-  return views::permute(out.as(dtype), views::inverse_order(order));
+  return views::permute(out, places);
 }
 
 Tensor run_resampling(const Call& call, TapsRule rule) {
-  return resample(call[0], rule(call, call[0].shape(), call.shape), call.dtype);
+  return resample(call[0], rule(call, call[0].shape(), call.shape)).as_ordered(call.dtype);
 }
 
 Tensor run_adjoint(const Call& call, TapsRule rule) {
   const Call forward{call.op,    call.inputs.subspan(1), call.attributes,
                      call.dtype, call[0].shape(),        0};
   AxisTaps taps = rule(forward, call.shape, call[0].shape());
-  for (std::optional<kernels::Taps>& axis : taps) {
-    if (axis) axis = axis->transposed();
-  }
-  return resample(call[0], std::move(taps), call.dtype);
+  for (kernels::AxisMix& mix : taps) mix.taps = mix.taps.transposed();
+  return resample(call[0], std::move(taps)).as_ordered(call.dtype);
 }
 
 Tensor gradient_through_adjoint(const Backward& b, const Op& adjoint) {

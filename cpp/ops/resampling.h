@@ -1,8 +1,7 @@
 #pragma once
 
-// What pooling and resizing share: applying taps to the axes of a tensor.
+// What average pooling and resizing share: applying taps to the axes of a tensor.
 
-#include <optional>
 #include <vector>
 
 #include "kernels/resample.h"
@@ -10,11 +9,11 @@
 
 namespace fourlane::ops {
 
-/// One entry per axis, absent where the axis stays as it is.
-using AxisTaps = std::vector<std::optional<kernels::Taps>>;
+/// The axes that change, in any order.
+using AxisTaps = std::vector<kernels::AxisMix>;
 
-/// The result keeps the order in which `x` lies in memory.
-Tensor resample(const Tensor& x, AxisTaps taps, DType dtype, bool takes_maximum = false);
+/// Gives a floating result, which keeps the order in which `x` lies in memory.
+Tensor resample(const Tensor& x, AxisTaps mixes);
 
 /// An op that is linear in its first input, whose taps follow from its shapes and attributes.
 using TapsRule = AxisTaps (*)(const Call& call, const Dims& input, const Dims& output);

@@ -124,7 +124,8 @@ void add_output(const ResizeSettings& settings, const Axis& axis, double positio
 
 AxisTaps resizing_taps(const Call& call, const Dims& input, const Dims& output) {
   const ResizeSettings settings = settings_of(call.attributes);
-  AxisTaps all(input.size());
+  AxisTaps all;
+  all.reserve(input.size());
   for (int number = 0; number < input.size(); ++number) {
     const auto from = static_cast<double>(input[number]);
     const auto to = static_cast<double>(output[number]);
@@ -132,8 +133,9 @@ AxisTaps resizing_taps(const Call& call, const Dims& input, const Dims& output) 
                           ? Axis{from, to, call[kScales].to_vector<double>()[number], 1}
                           : Axis{from, to, to, from};
     if (axis.stretched == axis.original && from == to) continue;
-    kernels::Taps& taps = all[number].emplace();
-    taps.input_size = input[number];
+    all.push_back({number, {}});
+    kernels::Taps& taps = all.back().taps;
+    taps.reserve(input[number], output[number]);
     for (Index position = 0; position < output[number]; ++position)
       add_output(settings, axis, static_cast<double>(position), taps);
   }
@@ -142,9 +144,8 @@ AxisTaps resizing_taps(const Call& call, const Dims& input, const Dims& output) 
 
 Tensor run_resize(const Call& call) {
   const Tensor values =
-      resample(call[kImage], resizing_taps(call, call[kImage].shape(), call.shape),
-               promote_to_floating(call.dtype));
-  if (is_floating(call.dtype)) return values;
+      resample(call[kImage], resizing_taps(call, call[kImage].shape(), call.shape));
+  if (is_floating(call.dtype)) return values.as_ordered(call.dtype);
   // A cubic filter overshoots, which must not wrap around.
   const double span =
       call.dtype == DType::boolean ? 2 : std::ldexp(1.0, static_cast<int>(8 * size_of(call.dtype)));

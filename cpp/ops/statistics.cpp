@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include <limits>
 #include "ops/activations.h"
 #include "ops/arithmetic.h"
 #include "ops/creation.h"
@@ -42,10 +43,13 @@ Tensor log_sum_exp_of(const Call& call) {
 Tensor variance_of(const Call& call) {
   const Tensor x = widened(call);
   const Tensor rough = x - stop_gradient(reduce(call, kMean, x, true));
+  const Tensor excess = reduce(call, kSum, rough);
+  const Index count = x.size() / std::max<Index>(excess.size(), 1);
   // With a large offset, what rounding takes off the mean matters too.
-  const Tensor squares = reduce(call, kSum, square(rough - reduce(call, kMean, rough, true)));
-  const Index count = x.size() / std::max<Index>(squares.size(), 1);
-  return squares / std::max(static_cast<double>(count) - call.attributes.real(1), 0.0);
+  const Tensor squares = multiply_add(excess, excess * (-1 / static_cast<double>(count)),
+                                      reduce(call, kSumOfSquares, rough));
+  return clip(squares, 0, std::numeric_limits<double>::infinity()) /
+         std::max(static_cast<double>(count) - call.attributes.real(1), 0.0);
 }
 
 /// x^(1 / order), whose gradient at zero is taken to be zero.
@@ -58,7 +62,7 @@ Tensor root(const Tensor& x, double order) {
 Tensor norm_of(const Call& call) {
   const Tensor x = widened(call);
   const double order = call.attributes.real(1);
-  if (order == 2) return root(reduce(call, kSum, square(x)), 2);
+  if (order == 2) return root(reduce(call, kSumOfSquares, x), 2);
   if (order == 1) return reduce(call, kSum, abs(x));
   if (order == 0) return reduce(call, kSum, ne(x, 0));
   if (std::isinf(order))

@@ -62,6 +62,13 @@ namespace ops {
 Tensor channels_last(const Tensor& x) { return views::move_axis(x, 1, x.rank() - 1); }
 Tensor channels_first(const Tensor& x) { return views::move_axis(x, x.rank() - 1, 1); }
 
+Tensor empty_image(DType dtype, Dims shape) {
+  const Index channels = shape[1];
+  shape.erase(1);
+  shape.insert(shape.size(), channels);
+  return channels_first(Tensor::empty(dtype, shape));
+}
+
 Windows::Windows(const Tensor& x, DType dtype, double fill, const Window& window,
                  const Dims& output, Index channels, bool joins_taps)
     : padded(channels_last(x).dense(dtype)) {
@@ -91,6 +98,7 @@ Windows::Windows(const Tensor& x, DType dtype, double fill, const Window& window
   patches.run_length = channels;
   if (joins_taps && tap_strides.back() == channels)
     patches.run_length *= std::exchange(taps.back(), 1);
+  patches.runs.reserve(product(taps));
   for (Index tap = 0; tap < product(taps); ++tap)
     patches.runs.push_back(kernels::offset_of(tap, taps, tap_strides));
 }

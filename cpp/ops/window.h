@@ -43,6 +43,9 @@ namespace ops {
 Tensor channels_last(const Tensor& x);
 Tensor channels_first(const Tensor& x);
 
+/// Uninitialised, and dense in channel-last order.
+Tensor empty_image(DType dtype, Dims shape);
+
 /// A channel-last, padded form of an input, and the windows within it.
 struct Windows {
   Tensor padded;

@@ -32,6 +32,15 @@ inline F64 round_even(F64 x) { return _mm256_round_pd(x, _MM_FROUND_NINT); }
 
 inline bool any(I32 mask) { return _mm256_movemask_epi8((__m256i)mask) != 0; }
 
+// The instruction gives the lowest integer for NaN and for all that is out of range.
+inline I32 truncate(F32 x) { return ((I32)_mm256_cvttps_epi32(x) ^ (x >= 0x1p31F)) & (x == x); }
+
+inline I32 narrow_to_bytes(I32 a, I32 b, I32 c, I32 d) {
+  const __m256i halves = _mm256_packs_epi16(_mm256_packs_epi32((__m256i)a, (__m256i)b),
+                                            _mm256_packs_epi32((__m256i)c, (__m256i)d));
+  return (I32)_mm256_permutevar8x32_epi32(halves, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+
 template <auto Value>
 auto constant() {
   return Value - std::conditional_t<sizeof Value == 4, F32, F64>{};

@@ -31,6 +31,13 @@ inline F64 round_even(F64 x) { return vrndnq_f64(x); }
 
 inline bool any(I32 mask) { return vmaxvq_u32((uint32x4_t)mask) != 0; }
 
+inline I32 truncate(F32 x) { return vcvtq_s32_f32(x); }
+
+inline I32 narrow_to_bytes(I32 a, I32 b, I32 c, I32 d) {
+  return (I32)vqmovn_high_s16(vqmovn_s16(vqmovn_high_s32(vqmovn_s32(a), b)),
+                              vqmovn_high_s32(vqmovn_s32(c), d));
+}
+
 template <auto Value>
 auto constant() {
   return Value - std::conditional_t<sizeof Value == 4, F32, F64>{};

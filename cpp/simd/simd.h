@@ -7,6 +7,8 @@
 //   at_most, at_least        clamps that keep x when either side is NaN
 //   abs, sqrt, floor, round_even
 //   any(mask)
+//   truncate(x)              float32 to int32, saturating, with NaN as 0
+//   narrow_to_bytes(a..d)    four vectors of int32 to one of int8, saturating
 //   constant<value>()        a float or double in every lane, in the form that is cheapest in a
 //   loop
 
@@ -148,6 +150,7 @@ FOURLANE_INLINE V multiply_add(V a, V b, V c) {
 /// The larger of each pair of lanes. NaN wins.
 template <class V>
 FOURLANE_INLINE V maximum(V a, V b) {
+  if constexpr (std::is_same_v<V, F32>) return (F32)((I32)at_least(a, b) | (b != b));
   if constexpr (FloatVector<V>) return ((a > b) | (a != a)) ? a : b;
   return a > b ? a : b;
 }
@@ -155,6 +158,7 @@ FOURLANE_INLINE V maximum(V a, V b) {
 /// The smaller of each pair of lanes. NaN wins.
 template <class V>
 FOURLANE_INLINE V minimum(V a, V b) {
+  if constexpr (std::is_same_v<V, F32>) return (F32)((I32)at_most(a, b) | (b != b));
   if constexpr (FloatVector<V>) return ((a < b) | (a != a)) ? a : b;
   return a < b ? a : b;
 }

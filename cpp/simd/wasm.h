@@ -47,6 +47,13 @@ inline F64 round_even(F64 x) { return (F64)wasm_f64x2_nearest((v128_t)x); }
 
 inline bool any(I32 mask) { return wasm_v128_any_true((v128_t)mask); }
 
+inline I32 truncate(F32 x) { return (I32)wasm_i32x4_trunc_sat_f32x4((v128_t)x); }
+
+inline I32 narrow_to_bytes(I32 a, I32 b, I32 c, I32 d) {
+  return (I32)wasm_i8x16_narrow_i16x8(wasm_i16x8_narrow_i32x4((v128_t)a, (v128_t)b),
+                                      wasm_i16x8_narrow_i32x4((v128_t)c, (v128_t)d));
+}
+
 // V8 rebuilds a vector constant from integer registers at every use. Loading it is several times
 // cheaper, so constants live in variables that the compiler must assume can change.
 template <auto Value, class V>

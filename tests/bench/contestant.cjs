@@ -2,13 +2,15 @@
 
 const { runFourlane, runOrt } = require('../support/runners.cjs');
 const { mapValues } = require('../support/values.cjs');
+const { EAGER_CASES } = require('./eager-cases.cjs');
+const { EAGER_RUNTIMES } = require('./eager-runtimes.cjs');
 const { WORKLOADS } = require('./workloads.cjs');
 
 const TINY = [1, 2, 3, 4];
-const TINY_REPEATS = 20_000;
 
 const RUNTIMES = {
-  fourlane: async (fl, threads) => ({
+  fourlane: async (fl, threads, load) => ({
+    ...EAGER_RUNTIMES.fourlane(fl, await load('optim')),
     info: await fl.init({ threads }),
     async prepare(workload, source) {
       const inputs = workload.inputs();
@@ -22,6 +24,7 @@ const RUNTIMES = {
       return {
         run: async () => Object.values(await runFourlane(fl, model, inputs))[0].data,
         release: () => model.dispose(),
+        isAsync: true,
       };
     },
     tiny: () => fl.tensor(TINY),
@@ -38,6 +41,7 @@ const RUNTIMES = {
         return {
           run: async () => Object.values(await runOrt(ort, session, inputs))[0].data,
           release: () => session.release(),
+          isAsync: true,
         };
       },
     };
@@ -47,7 +51,12 @@ const RUNTIMES = {
     tf.enableProdMode();
     tf.env().set('WASM_HAS_MULTITHREAD_SUPPORT', false);
     if (!(await tf.setBackend('wasm'))) throw new Error('TF.js could not start its wasm backend');
-    return { tiny: () => tf.tensor(TINY), add: (a, b) => tf.add(a, b) };
+    return { ...EAGER_RUNTIMES.tfjs(tf), tiny: () => tf.tensor(TINY), add: (a, b) => tf.add(a, b) };
+  },
+  jax: async (j) => {
+    await j.init('wasm');
+    j.defaultDevice('wasm');
+    return EAGER_RUNTIMES.jax(j);
   },
 };
 
@@ -55,44 +64,60 @@ const RUNTIMES = {
 function contestant({ load, locate }) {
   let runtime;
   let job;
+
+  /** Gives a sample of the output and the time of the first call, or null if there is no such job. */
+  async function begin(makeJob) {
+    await job?.release();
+    job = await makeJob();
+    if (job === undefined) return null;
+    const start = performance.now();
+    const output = await (job.output ?? job.run)();
+    const first = performance.now() - start;
+    const step = Math.ceil(output.length / 5000) | 1;
+    return {
+      first,
+      sample: Array.from(
+        output.filter((_, i) => i % step === 0),
+        Number,
+      ),
+    };
+  }
+
   return {
     async start(name, threads) {
-      runtime = await RUNTIMES[name](await load(name), threads);
+      runtime = await RUNTIMES[name](await load(name), threads, load);
       return runtime.info;
     },
 
-    /** Gives a sample of the output, and the time of the first call. */
-    async prepare(index) {
-      await job?.release();
-      job = await runtime.prepare(WORKLOADS[index], locate(WORKLOADS[index].file));
-      const start = performance.now();
-      const output = await (job.output ?? job.run)();
-      const first = performance.now() - start;
-      const step = Math.ceil(output.length / 5000) | 1;
-      return { first, sample: Array.from(output.filter((_, i) => i % step === 0)) };
-    },
-
-    async prepareTiny() {
-      await job?.release();
-      const [a, b] = [runtime.tiny(), runtime.tiny()];
-      const run = () => {
-        for (let i = 0; i < TINY_REPEATS; i++) runtime.add(a, b).dispose();
-      };
-      job = { run, release: () => {}, repeats: TINY_REPEATS };
-      return { sample: Array.from(await runtime.add(a, b).data()) };
-    },
+    prepare: (index) =>
+      begin(() => runtime.prepare(WORKLOADS[index], locate(WORKLOADS[index].file))),
+    prepareEager: (index) => begin(() => runtime.eager(EAGER_CASES[index])),
+    prepareTraining: (network) => begin(() => runtime.training(network)),
+    prepareTiny: () =>
+      begin(() => {
+        if (runtime.tiny === undefined) return undefined;
+        const [a, b] = [runtime.tiny(), runtime.tiny()];
+        return {
+          run: () => runtime.add(a, b).dispose(),
+          output: () => runtime.add(a, b).data(),
+          release() {},
+        };
+      }),
 
     /** Gives the times of the calls that fit in `duration`, in groups long enough for a coarse clock. */
     async measure(duration) {
       const times = [];
-      for (const end = performance.now() + duration; performance.now() < end;) {
+      let calls = 1;
+      for (
+        const end = performance.now() + duration;
+        times.length === 0 || performance.now() < end;
+      ) {
         const start = performance.now();
-        let calls = 0;
-        do {
-          await job.run();
-          calls += job.repeats ?? 1;
-        } while (performance.now() - start < 2);
-        times.push((performance.now() - start) / calls);
+        if (job.isAsync) for (let i = 0; i < calls; i++) await job.run();
+        else for (let i = 0; i < calls; i++) job.run();
+        const elapsed = performance.now() - start;
+        if (elapsed >= 1) times.push(elapsed / calls);
+        else calls *= 2;
       }
       return times;
     },

@@ -36,7 +36,7 @@ export async function chromiumHost(folders) {
     outfile: join(folders[0], 'page.js'),
     bundle: true,
     format: 'esm',
-    external: ['/web.mjs', '/ort.wasm.min.mjs'],
+    external: ['/web.mjs', '/optim.mjs', '/ort.wasm.min.mjs'],
     logLevel: 'error',
   });
   await writeFile(

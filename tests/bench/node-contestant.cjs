@@ -5,9 +5,12 @@ const { contestant } = require('./contestant.cjs');
 
 const MODULES = {
   fourlane: () => require('fourlane'),
+  optim: () => require('fourlane/optim'),
+  jax: () => require('@jax-js/jax'),
   ort: () => require('onnxruntime-web'),
   tfjs: () => {
     require('@tensorflow/tfjs-backend-wasm');
+    require('@tensorflow/tfjs-layers'); // It registers the gradients.
     return require('@tensorflow/tfjs-core');
   },
 };

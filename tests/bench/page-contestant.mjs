@@ -2,9 +2,16 @@ import { contestant } from './contestant.cjs';
 
 const MODULES = {
   fourlane: () => import('/web.mjs'),
+  optim: () => import('/optim.mjs'),
+  jax: () => {
+    // It takes one thread per core.
+    Object.defineProperty(navigator, 'hardwareConcurrency', { value: 1 });
+    return import('@jax-js/jax');
+  },
   ort: () => import('/ort.wasm.min.mjs'),
   tfjs: async () => {
     (await import('@tensorflow/tfjs-backend-wasm')).setWasmPaths('/');
+    await import('@tensorflow/tfjs-layers'); // It registers the gradients.
     return import('@tensorflow/tfjs-core');
   },
 };

@@ -1,78 +1,31 @@
 // Times Fourlane beside its peers: each in its own process, turn about, outputs compared first.
-// Usage: npm run bench -- [--host node,relaxed-node,chromium] [--threads 1,2] [--only pattern]
+// Usage: npm run bench -- [--suite models,eager] [--host node,relaxed-node,chromium]
+//                         [--threads 1,2] [--only pattern]
 
 import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+
 import { parseArgs } from 'node:util';
 
 import { downloadModel } from '../../examples/search/download.mjs';
 import { run } from '../../js/scripts/shell.mjs';
 import { emscripten, nodeWithRelaxedSimd } from '../../js/scripts/toolchain.mjs';
 import { model } from '../support/onnx.cjs';
-import { relativeError } from '../support/values.cjs';
+import { benchmarkEager } from './eager.mjs';
 import { chromiumHost, nodeHost } from './hosts.mjs';
+import { figure, printHeader, printRow, race, ratio, THOROUGH, withContestants } from './race.mjs';
 import { WORKLOADS } from './workloads.cjs';
-
-const WARM_UP_MS = 700;
-const TURN_MS = 250;
-const ROUNDS = 7;
-/** Lets the last contestant's threads stop spinning. */
-const PAUSE_MS = 60;
 
 const { values: options } = parseArgs({
   options: {
+    suite: { type: 'string', default: 'models,eager' },
     host: { type: 'string', default: 'node,relaxed-node,chromium' },
     threads: { type: 'string', default: '1,2' },
     only: { type: 'string', default: '' },
   },
 });
 const isWanted = (name) => new RegExp(options.only, 'i').test(name);
-
-const median = (times) => times.toSorted((a, b) => a - b)[times.length >> 1];
-const figure = (number) => (number >= 100 ? number.toFixed(0) : number.toPrecision(3));
-const printRow = (name, ...cells) =>
-  console.log(`| ${[name.padEnd(34), ...cells.map((cell) => cell.padStart(10))].join(' | ')} |`);
-
-function printHeader(...titles) {
-  console.log();
-  printRow(...titles);
-  printRow('-'.repeat(34), ...titles.slice(1).map(() => `${'-'.repeat(9)}:`));
-}
-
-/** Gives each contestant's median time and the time of its first call. */
-async function race(contestants, ...prepare) {
-  const prepared = [];
-  for (const { send } of contestants) {
-    prepared.push(await send(...prepare));
-    await send('measure', WARM_UP_MS);
-  }
-  const error = relativeError(prepared[0].sample, prepared[1].sample);
-  if (!(error < 1e-4)) throw new Error(`the outputs differ by ${error} of the largest value`);
-  const times = contestants.map(() => []);
-  for (let round = 0; round < ROUNDS; round++) {
-    for (const [index, { send }] of contestants.entries()) {
-      await sleep(PAUSE_MS);
-      times[index].push(...(await send('measure', TURN_MS)));
-    }
-  }
-  return prepared.map(({ first }, index) => ({ first, time: median(times[index]) }));
-}
-
-async function withContestants(host, names, threads, body) {
-  const contestants = await Promise.all(names.map(() => host.spawn()));
-  try {
-    const [info] = await Promise.all(
-      names.map((name, index) => contestants[index].send('start', name, threads)),
-    );
-    if (info.threads !== threads)
-      throw new Error(`running on ${info.threads} threads: ${info.threadsReason}`);
-    await body(contestants, info);
-  } finally {
-    await Promise.all(contestants.map(({ close }) => close()));
-  }
-}
 
 async function compileLimit(folder, build) {
   const { path, env } = await emscripten();
@@ -88,7 +41,7 @@ async function compileLimit(folder, build) {
   return [...(await readFile(output))];
 }
 
-async function benchmark(host, folder) {
+async function benchmarkModels(host, folder) {
   for (const threads of options.threads.split(',').map(Number)) {
     await withContestants(host, ['fourlane', 'ort'], threads, async (contestants, { build }) => {
       const limit = await contestants[0].send('limit', await compileLimit(folder, build));
@@ -98,28 +51,16 @@ async function benchmark(host, folder) {
       printHeader('Work', 'Fourlane', 'ORT web', 'Speed-up', 'At limit', 'First call');
       for (const [index, { name, flop }] of WORKLOADS.entries()) {
         if (!isWanted(name)) continue;
-        const [ours, theirs] = await race(contestants, 'prepare', index);
+        const [ours, theirs] = await race(contestants, ['prepare', index], THOROUGH);
         printRow(
           name,
           figure(ours.time),
           figure(theirs.time),
-          `${(theirs.time / ours.time).toFixed(2)}x`,
+          ratio(theirs.time / ours.time),
           figure(flop / limit / threads / 1e6),
           figure(ours.first),
         );
       }
-    });
-    const name = 'add of 4 elements, freed';
-    if (!isWanted(name)) continue;
-    await withContestants(host, ['fourlane', 'tfjs'], threads, async (contestants) => {
-      const [ours, theirs] = await race(contestants, 'prepareTiny');
-      printHeader('Times in µs', 'Fourlane', 'TF.js', 'Speed-up');
-      printRow(
-        name,
-        figure(ours.time * 1e3),
-        figure(theirs.time * 1e3),
-        `${(theirs.time / ours.time).toFixed(2)}x`,
-      );
     });
   }
 }
@@ -140,7 +81,9 @@ try {
   for (const key of options.host.split(',')) {
     const host = await HOSTS[key]();
     try {
-      if (!done.has(host.name)) await benchmark(host, folder);
+      if (done.has(host.name)) continue;
+      if (options.suite.includes('models')) await benchmarkModels(host, folder);
+      if (options.suite.includes('eager')) await benchmarkEager(host, isWanted);
       done.add(host.name);
     } finally {
       await host.close();

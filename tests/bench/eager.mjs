@@ -1,0 +1,67 @@
+// Eager ops and training steps, beside TF.js's wasm backend and jax-js, on one thread.
+
+import { EAGER_CASES, OPS } from './eager-cases.cjs';
+import {
+  BRIEF,
+  figure,
+  printHeader,
+  printRow,
+  race,
+  ratio,
+  THOROUGH,
+  withContestants,
+} from './race.mjs';
+
+const geometricMean = (numbers) =>
+  Math.exp(numbers.reduce((sum, x) => sum + Math.log(x), 0) / numbers.length);
+const speedUp = ([ours, ...peers]) => Math.min(...peers.map(({ time }) => time)) / ours.time;
+const columnOf = ({ size, strided }) => (strided ? `${size} str.` : size);
+
+async function raceOps(contestants, isWanted) {
+  const columns = [...new Set(EAGER_CASES.map(columnOf))];
+  const results = [];
+  printHeader('Speed-up over the faster peer', ...columns);
+  for (const op of Object.keys(OPS).filter(isWanted)) {
+    const row = [];
+    for (const [index, item] of EAGER_CASES.entries()) {
+      if (item.op === op)
+        row.push({
+          ...item,
+          gain: speedUp(await race(contestants, ['prepareEager', index], BRIEF)),
+        });
+    }
+    printRow(op, ...row.map(({ gain }) => ratio(gain)));
+    results.push(...row);
+  }
+  if (results.length === 0) return;
+  const meanOf = (list) => ratio(geometricMean(list.map(({ gain }) => gain)));
+  printRow(
+    'Geometric mean',
+    ...columns.map((column) => meanOf(results.filter((item) => columnOf(item) === column))),
+  );
+  const worst = results.reduce((a, b) => (a.gain < b.gain ? a : b));
+  console.log(
+    `\nOver all: ${meanOf(results)}. The worst is ${worst.op}, ${columnOf(worst)}: ${ratio(worst.gain)}.`,
+  );
+}
+
+export function benchmarkEager(host, isWanted) {
+  return withContestants(host, ['fourlane', 'tfjs', 'jax'], 1, async (contestants, { build }) => {
+    console.log(`\n${host.name}, ${build}, one thread.`);
+    await raceOps(contestants, isWanted);
+    printHeader('Times in µs', 'Fourlane', 'TF.js', 'jax-js', 'Speed-up');
+    for (const [name, ...prepare] of [
+      ['add of 4 elements, freed', 'prepareTiny'],
+      ['MLP training step', 'prepareTraining', 'MLP'],
+      ['CNN training step', 'prepareTraining', 'CNN'],
+    ]) {
+      if (!isWanted(name)) continue;
+      const results = await race(contestants, prepare, THOROUGH, 1e-3);
+      printRow(
+        name,
+        ...results.map(({ time }) => (time < Infinity ? figure(time * 1e3) : '')),
+        ratio(speedUp(results)),
+      );
+    }
+  });
+}

@@ -1,0 +1,72 @@
+// Times contestants against each other: outputs compared first, then a warm-up, then turn about.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import { relativeError } from '../support/values.cjs';
+
+/** In milliseconds. The pause lets the last contestant's threads stop spinning. */
+export const THOROUGH = { warmUp: 700, turn: 250, rounds: 7, pause: 60 };
+export const BRIEF = { warmUp: 60, turn: 12, rounds: 3, pause: 1 };
+
+const median = (times) => times.toSorted((a, b) => a - b)[times.length >> 1];
+
+export const figure = (number) => (number >= 100 ? number.toFixed(0) : number.toPrecision(3));
+export const ratio = (number) => `${number.toFixed(2)}x`;
+
+export function printRow(name, ...cells) {
+  console.log(`| ${[name.padEnd(34), ...cells.map((cell) => cell.padStart(10))].join(' | ')} |`);
+}
+
+export function printHeader(...titles) {
+  console.log();
+  printRow(...titles);
+  printRow('-'.repeat(34), ...titles.slice(1).map(() => `${'-'.repeat(9)}:`));
+}
+
+/**
+ * Gives each contestant's median time and the time of its first call. One that cannot do the work,
+ * or is a hundred times slower than another, has an infinite time.
+ */
+export async function race(
+  contestants,
+  prepare,
+  { warmUp, turn, rounds, pause },
+  tolerance = 1e-4,
+) {
+  const entries = [];
+  for (const { send } of contestants) {
+    const prepared = await send(...prepare);
+    const error = prepared && relativeError(entries[0]?.sample ?? prepared.sample, prepared.sample);
+    if (prepared && !(error <= tolerance))
+      throw new Error(`${prepare.join(' ')}: the outputs differ by ${error} of the largest value`);
+    entries.push({
+      ...prepared,
+      send,
+      warm: prepared ? median(await send('measure', warmUp)) : Infinity,
+      times: [],
+    });
+  }
+  const fastestPeer = Math.min(...entries.slice(1).map(({ warm }) => warm));
+  const racing = entries.filter(({ warm }, index) => index === 0 || warm < 100 * fastestPeer);
+  for (let round = 0; round < rounds; round++) {
+    for (const { send, times } of racing) {
+      await sleep(pause);
+      times.push(...(await send('measure', turn)));
+    }
+  }
+  return entries.map(({ first, times }) => ({ first, time: median(times) ?? Infinity }));
+}
+
+export async function withContestants(host, names, threads, body) {
+  const contestants = await Promise.all(names.map(() => host.spawn()));
+  try {
+    const [info] = await Promise.all(
+      names.map((name, index) => contestants[index].send('start', name, threads)),
+    );
+    if (info.threads !== threads)
+      throw new Error(`running on ${info.threads} threads: ${info.threadsReason}`);
+    await body(contestants, info);
+  } finally {
+    await Promise.all(contestants.map(({ close }) => close()));
+  }
+}
