@@ -7,6 +7,7 @@
 #include "boundary.h"
 #include "formats/json.h"
 #include "formats/onnx/loader.h"
+#include "graph/inspection.h"
 
 namespace fourlane::graph {
 
@@ -94,19 +95,57 @@ double describe_model(Handle handle) {
   });
 }
 
-double start_run(Handle handle, int input_count) {
+enum class Watch : std::uint8_t { nothing, nan, time };
+
+struct Run {
+  graph::Execution execution;
+  graph::NanCheck nan_check{};
+  graph::Profiler profiler{};
+};
+
+double start_run(Handle handle, int input_count, int watch) {
   return guarded([&] {
-    return to_handle(new graph::Execution(session(handle).model->start(read_tensors(input_count))));
+    auto* run = new Run{session(handle).model->start(read_tensors(input_count))};
+    if (static_cast<Watch>(watch) == Watch::nan) run->execution.watch(&run->nan_check);
+    if (static_cast<Watch>(watch) == Watch::time) run->execution.watch(&run->profiler);
+    return to_handle(run);
   });
 }
 
+double describe_profile(Handle handle) {
+  return guarded([&] {
+    const auto& events = from_handle<Run>(handle)->profiler.events();
+    const auto nanoseconds = [](double time) { return static_cast<std::int64_t>(time * 1e6); };
+    std::string json = "[";
+    for (const graph::Profiler::Event& event : events) {
+      if (&event != events.data()) json += ',';
+      json += format_text(
+          R"({"node":{},"start":{},"duration":{},"operations":{},"output":{},"inputs":[)",
+          {to_handle(event.node), nanoseconds(event.start - events[0].start),
+           nanoseconds(event.end - event.start), static_cast<std::int64_t>(event.operations),
+           event.output_shape});
+      for (const Dims& shape : event.input_shapes)
+        json += format_text(&shape == event.input_shapes.data() ? "{}" : ",{}", {shape});
+      json += R"(],"name":)";
+      append_json(json, event.node->name);
+      json += R"(,"kernel":)";
+      append_json(json, kernel_name(*event.node));
+      json += '}';
+    }
+    return offer_text(json + ']');
+  });
+}
+
+double measure_limit(double milliseconds) {
+  return guarded([&] { return graph::measure_operation_limit(Budget(milliseconds)); });
+}
+
 double step_run(Handle handle, double milliseconds) {
-  return guarded([&] { return from_handle<graph::Execution>(handle)->step(Budget(milliseconds)); });
+  return guarded([&] { return from_handle<Run>(handle)->execution.step(Budget(milliseconds)); });
 }
 
 double take_outputs(Handle handle) {
-  return guarded(
-      [&] { return offer_results(from_handle<graph::Execution>(handle)->take_outputs()); });
+  return guarded([&] { return offer_results(from_handle<Run>(handle)->execution.take_outputs()); });
 }
 
 }  // namespace
@@ -121,9 +160,10 @@ EMSCRIPTEN_BINDINGS(models) {
       "destroySession", +[](Handle handle) { delete from_handle<Session>(handle); });
   emscripten::function("startRun", start_run);
   emscripten::function("stepRun", step_run);
+  emscripten::function("describeProfile", describe_profile);
+  emscripten::function("measureLimit", measure_limit);
   emscripten::function("takeOutputs", take_outputs);
-  emscripten::function(
-      "destroyRun", +[](Handle handle) { delete from_handle<graph::Execution>(handle); });
+  emscripten::function("destroyRun", +[](Handle handle) { delete from_handle<Run>(handle); });
 }
 
 }  // namespace fourlane::bindings

@@ -101,6 +101,7 @@ void Execution::complete(const Node& node) {
 }
 
 void Execution::run(const Node& node) {
+  if (watcher_ != nullptr) watcher_->before_node();
   switch (node.kind) {
     case NodeKind::op: run_op(node); break;
     case NodeKind::sizes: {
@@ -118,6 +119,10 @@ void Execution::run(const Node& node) {
     }
     case NodeKind::loop: enter_loop(node); return;
     default: run_sequence_node(node);
+  }
+  if (watcher_ != nullptr) {
+    watcher_->after_node(node, node.kind == NodeKind::op ? Inputs(operands_) : Inputs(),
+                         slots_[node.output()->slot].tensor);
   }
   complete(node);
 }

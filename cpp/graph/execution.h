@@ -10,12 +10,28 @@
 
 namespace fourlane::graph {
 
+/// Sees each node of a run that computes a tensor. An error that it throws ends the run.
+class Watcher {
+ public:
+  Watcher() = default;
+  Watcher(const Watcher&) = delete;
+  Watcher& operator=(const Watcher&) = delete;
+  virtual ~Watcher() = default;
+
+  virtual void before_node() {}
+  /// The result may have overwritten the elements of an input.
+  virtual void after_node(const Node& node, Inputs inputs, const Tensor& result) = 0;
+};
+
 /// One run of a program. It can pause between any two nodes, inside branches and loops too, and
 /// is cancelled by being destroyed. Any number may share a program.
 class Execution {
  public:
   /// Takes one tensor per input port, and checks each against it. The inputs are never changed.
   Execution(std::shared_ptr<const Program> program, std::vector<Tensor> inputs);
+
+  /// The watcher must outlive the steps.
+  void watch(Watcher* watcher) { watcher_ = watcher; }
 
   /// Returns true when the run has ended. After an error the execution must not be stepped again.
   bool step(const Budget& budget);
@@ -54,6 +70,7 @@ class Execution {
   void explain(Error& error) const;
 
   std::shared_ptr<const Program> program_;
+  Watcher* watcher_ = nullptr;
   std::vector<Datum> slots_;
   std::vector<Frame> frames_;
   std::vector<const Tensor*> operands_;

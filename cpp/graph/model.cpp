@@ -6,10 +6,8 @@
 #include "ops/registry.h"
 
 namespace fourlane {
-namespace {
 
-/// A product also lists what it has absorbed, as in "linear+bias+gelu+packed".
-std::string describe(const graph::Node& node) {
+std::string kernel_name(const graph::Node& node) {
   static constexpr std::array kKindNames{"op",           "sizes",      "branch",  "loop",
                                          "makeSequence", "insertItem", "getItem", "countItems"};
   if (node.op == nullptr) return kKindNames[static_cast<std::size_t>(node.kind)];
@@ -25,9 +23,11 @@ std::string describe(const graph::Node& node) {
   return name;
 }
 
+namespace {
+
 void list_operations(const graph::Graph& graph, std::vector<std::string>& names) {
   for (const graph::Node& node : graph.nodes) {
-    names.push_back(describe(node));
+    names.push_back(kernel_name(node));
     for (const auto& body : node.bodies) list_operations(*body, names);
   }
 }

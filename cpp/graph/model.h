@@ -9,6 +9,9 @@
 
 namespace fourlane {
 
+/// What a node runs. A product also lists what it has absorbed, as in "linear+bias+gelu+packed".
+std::string kernel_name(const graph::Node& node);
+
 /// A loaded program. Copies share it, and it is safe to run from several threads at once.
 class Model {
  public:

@@ -2,11 +2,15 @@ import { FourlaneError } from '../errors.js';
 import { CHUNK_BYTES, pushChunk } from '../io/chunks.js';
 import { callWith, takeResults } from '../ops/dispatch.js';
 import type { Engine } from '../runtime/engine.js';
-
+import { Watch } from '../runtime/native.js';
 import type { Tensor } from '../tensor/tensor.js';
 import type { Cancellation } from './cancellation.js';
-import type { Description, Session, SessionOptions } from './session.js';
+import type { ProfileEvent } from './profile.js';
+import type { Description, RunSettings, Session, SessionOptions, Timings } from './session.js';
 import { inSlices } from './slices.js';
+
+/** How long the hardware limit is measured for, after each run of a profile. */
+const LIMIT_MS = 15;
 
 /** A model in this thread's engine. */
 export class LocalSession implements Session {
@@ -46,24 +50,37 @@ export class LocalSession implements Session {
     return JSON.parse(host.native.takeText()) as Description;
   }
 
-  async run(inputs: Tensor[], cancellation: Cancellation): Promise<Tensor[]> {
+  async run(
+    inputs: Tensor[],
+    { checkNaN }: RunSettings,
+    cancellation: Cancellation,
+  ): Promise<Tensor[]> {
     const { host } = this;
-    const session = this.liveHandle();
-    const run = callWith(host, 'run', inputs, () => host.native.startRun(session, inputs.length));
-    const turn = this.queue.then(() =>
-      inSlices(cancellation, (time) => {
-        this.liveHandle();
-        return host.check(host.native.stepRun(run, time)) === 1;
-      }),
-    );
-    this.queue = turn.catch(() => undefined);
+    const run = this.startRun(inputs, checkNaN ? Watch.nan : Watch.nothing);
     try {
-      await turn;
-      cancellation.throwIfCancelled();
-      this.liveHandle();
+      await this.complete(run, cancellation);
       return takeResults(host, host.native.takeOutputs(run));
     } finally {
       host.native.destroyRun(run);
+    }
+  }
+
+  async profile(inputs: Tensor[], count: number, cancellation: Cancellation): Promise<Timings> {
+    const { host } = this;
+    const started: number[] = [];
+    try {
+      while (started.length < count) started.push(this.startRun(inputs, Watch.time));
+      const timings: Timings = { runs: [], limitGflops: 0 };
+      for (const run of started) {
+        await this.complete(run, cancellation);
+        host.check(host.native.describeProfile(run));
+        timings.runs.push(JSON.parse(host.native.takeText()) as ProfileEvent[]);
+        const limit = host.check(host.native.measureLimit(LIMIT_MS)) / 1e9;
+        timings.limitGflops = Math.max(timings.limitGflops, limit);
+      }
+      return timings;
+    } finally {
+      for (const run of started) host.native.destroyRun(run);
     }
   }
 
@@ -73,6 +90,26 @@ export class LocalSession implements Session {
     this.host.onShutdown.delete(this.dispose);
     this.handle = 0;
   };
+
+  private startRun(inputs: Tensor[], watch: number): number {
+    const { host } = this;
+    const session = this.liveHandle();
+    return callWith(host, 'run', inputs, () => host.native.startRun(session, inputs.length, watch));
+  }
+
+  private async complete(run: number, cancellation: Cancellation): Promise<void> {
+    const { host } = this;
+    const turn = this.queue.then(() =>
+      inSlices(cancellation, (time) => {
+        this.liveHandle();
+        return host.check(host.native.stepRun(run, time)) === 1;
+      }),
+    );
+    this.queue = turn.catch(() => undefined);
+    await turn;
+    cancellation.throwIfCancelled();
+    this.liveHandle();
+  }
 
   private liveHandle(): number {
     if (this.handle === 0) throw new FourlaneError('disposed', 'the model was disposed of');

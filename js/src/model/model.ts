@@ -1,6 +1,7 @@
 import { classOf, FourlaneError } from '../errors.js';
 import { DISPOSE, Tensor } from '../tensor/tensor.js';
 import { type Cancellation, withSignal } from './cancellation.js';
+import { Profile } from './profile.js';
 import type { Description, Port, Session } from './session.js';
 
 export type { Port };
@@ -8,7 +9,16 @@ export type { Port };
 export interface RunOptions {
   /** Stops the run between two operators. The call rejects with the signal's reason. */
   signal?: AbortSignal;
+  /** Rejects at the first node whose result holds NaN, with an error that names it. */
+  checkNaN?: boolean;
 }
+
+export interface ProfileOptions extends Pick<RunOptions, 'signal'> {
+  /** Each node is given its least time in so many runs. The default is 5. */
+  runs?: number;
+}
+
+const MAX_PROFILE_RUNS = 1000;
 
 const forgotten = new FinalizationRegistry<Session>((session) => {
   session.dispose();
@@ -38,18 +48,27 @@ export class Model {
   /** Runs the model on tensors named as in `inputs`, which it only borrows. Calls that overlap take turns. */
   run(
     inputs: Readonly<Record<string, Tensor>>,
-    { signal }: RunOptions = {},
+    { signal, checkNaN }: RunOptions = {},
   ): Promise<Record<string, Tensor>> {
-    return withSignal(signal, async (cancellation) => {
-      if (this.session === null)
-        throw new FourlaneError('disposed', 'run: the model was disposed of');
-      this.running.add(cancellation);
-      try {
-        const outputs = await this.session.run(this.inPortOrder(inputs), cancellation);
-        return Object.fromEntries(this.outputs.map(({ name }, index) => [name, outputs[index]]));
-      } finally {
-        this.running.delete(cancellation);
-      }
+    return this.call(signal, async (session, cancellation) => {
+      const outputs = await session.run(this.inPortOrder(inputs), { checkNaN }, cancellation);
+      return Object.fromEntries(this.outputs.map(({ name }, index) => [name, outputs[index]]));
+    });
+  }
+
+  /** Runs the model a few times, and reports the time of each node. */
+  profile(
+    inputs: Readonly<Record<string, Tensor>>,
+    { signal, runs = 5 }: ProfileOptions = {},
+  ): Promise<Profile> {
+    return this.call(signal, async (session, cancellation) => {
+      if (!Number.isInteger(runs) || runs < 1 || runs > MAX_PROFILE_RUNS)
+        throw new FourlaneError(
+          'invalid_argument',
+          `profile: runs must be from 1 to ${MAX_PROFILE_RUNS}, not ${runs}`,
+        );
+      const timings = await session.profile(this.inPortOrder(inputs), runs, cancellation);
+      return new Profile(timings.runs, timings.limitGflops);
     });
   }
 
@@ -60,6 +79,22 @@ export class Model {
     forgotten.unregister(this);
     this.session?.dispose();
     this.session = null;
+  }
+
+  private call<T>(
+    signal: AbortSignal | undefined,
+    work: (session: Session, cancellation: Cancellation) => Promise<T>,
+  ): Promise<T> {
+    return withSignal(signal, async (cancellation) => {
+      if (this.session === null)
+        throw new FourlaneError('disposed', 'run: the model was disposed of');
+      this.running.add(cancellation);
+      try {
+        return await work(this.session, cancellation);
+      } finally {
+        this.running.delete(cancellation);
+      }
+    });
   }
 
   private inPortOrder(inputs: Readonly<Record<string, unknown>>): Tensor[] {

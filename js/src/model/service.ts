@@ -5,7 +5,7 @@ import type { InitOptions, RuntimeInfo } from '../runtime/info.js';
 import { init } from '../runtime/init.js';
 import { Cancellation } from './cancellation.js';
 import { LocalSession } from './local-session.js';
-import type { Description, SessionOptions } from './session.js';
+import type { Description, RunSettings, SessionOptions, Timings } from './session.js';
 import { beginSlice } from './slices.js';
 import { moving, pack, type PackedTensor, type Reply, toReply, unpack } from './transport.js';
 
@@ -37,10 +37,11 @@ export class ModelService {
     id: number,
     call: number,
     packedInputs: PackedTensor[],
+    settings: RunSettings,
   ): Promise<Reply<PackedTensor[]>> {
     const reply = await this.serve(id, call, async (session, cancellation) => {
       const inputs = unpack(packedInputs);
-      const running = session.run(inputs, cancellation);
+      const running = session.run(inputs, settings, cancellation);
       dispose(inputs);
       const outputs = await running;
       const packed = pack(outputs);
@@ -48,6 +49,20 @@ export class ModelService {
       return packed;
     });
     return 'value' in reply ? moving(reply, reply.value) : reply;
+  }
+
+  profile(
+    id: number,
+    call: number,
+    packedInputs: PackedTensor[],
+    runs: number,
+  ): Promise<Reply<Timings>> {
+    return this.serve(id, call, (session, cancellation) => {
+      const inputs = unpack(packedInputs);
+      const running = session.profile(inputs, runs, cancellation);
+      dispose(inputs);
+      return running;
+    });
   }
 
   cancel(call: number): void {

@@ -6,7 +6,7 @@ import { chosenOptions, setWorkerInfo } from '../runtime/init.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { Cancellation } from './cancellation.js';
 import type { ModelService } from './service.js';
-import type { Description, Session, SessionOptions } from './session.js';
+import type { Description, RunSettings, Session, SessionOptions, Timings } from './session.js';
 import { fromReply, moving, pack, type Reply, unpack } from './transport.js';
 
 /** Keeps the copying of a large chunk from holding up the page. */
@@ -82,12 +82,23 @@ export class WorkerSession implements Session {
     return this.call(cancellation, (service, call) => service.finish(this.id, call));
   }
 
-  async run(inputs: Tensor[], cancellation: Cancellation): Promise<Tensor[]> {
+  async run(
+    inputs: Tensor[],
+    settings: RunSettings,
+    cancellation: Cancellation,
+  ): Promise<Tensor[]> {
     const packed = pack(inputs);
     return unpack(
       await this.call(cancellation, (service, call) =>
-        service.run(this.id, call, moving(packed, packed)),
+        service.run(this.id, call, moving(packed, packed), settings),
       ),
+    );
+  }
+
+  profile(inputs: Tensor[], runs: number, cancellation: Cancellation): Promise<Timings> {
+    const packed = pack(inputs);
+    return this.call(cancellation, (service, call) =>
+      service.profile(this.id, call, moving(packed, packed), runs),
     );
   }
 

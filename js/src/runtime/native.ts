@@ -37,8 +37,11 @@ export interface Native {
   stepLoad(session: number, milliseconds: number): number;
   describeModel(session: number): number;
   destroySession(session: number): void;
-  startRun(session: number, inputCount: number): number;
+  startRun(session: number, inputCount: number, watch: number): number;
   stepRun(run: number, milliseconds: number): number;
+  describeProfile(run: number): number;
+  /** Gives float32 operations a second. */
+  measureLimit(milliseconds: number): number;
   takeOutputs(run: number): number;
   destroyRun(run: number): void;
 
@@ -77,6 +80,9 @@ export const OperandTag = {
   /** length, values */
   integers: 3,
 } as const;
+
+/** What a run looks out for. */
+export const Watch = { nothing: 0, nan: 1, time: 2 } as const;
 
 /** The layout is: dtype, offset, rank, sizes, strides. */
 export const ResultField = { storage: 0, size: 1, id: 2, layout: 3 } as const;
