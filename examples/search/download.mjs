@@ -44,10 +44,14 @@ function progressBar(name, total) {
   };
 }
 
-/** @param {(typeof FILES)[number]} file */
-async function download({ path, sha256 }) {
-  const url = `${process.env.HF_ENDPOINT || 'https://huggingface.co'}/${REPOSITORY}/resolve/main/${path}`;
-  const target = join(MODEL_FOLDER, path);
+/**
+ * Fetches one file of a Hugging Face repository into the cache folder.
+ * @param {string} repository
+ * @param {(typeof FILES)[number]} file
+ */
+export async function download(repository, { path, sha256 }) {
+  const url = `${process.env.HF_ENDPOINT || 'https://huggingface.co'}/${repository}/resolve/main/${path}`;
+  const target = cachePath('models', repository, path);
   const draft = `${target}.${String(process.pid)}.part`;
   await mkdir(join(target, '..'), { recursive: true });
   try {
@@ -80,6 +84,6 @@ async function download({ path, sha256 }) {
 export async function downloadModel() {
   const missing = FILES.filter(({ path }) => !existsSync(join(MODEL_FOLDER, path)));
   if (missing.length > 0) console.error(`Downloading ${REPOSITORY} to ${MODEL_FOLDER}`);
-  for (const file of missing) await download(file);
+  for (const file of missing) await download(REPOSITORY, file);
   return MODEL_FOLDER;
 }

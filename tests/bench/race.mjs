@@ -6,6 +6,7 @@ import { relativeError } from '../support/values.cjs';
 
 /** In milliseconds. The pause lets the last contestant's threads stop spinning. */
 export const THOROUGH = { warmUp: 700, turn: 250, rounds: 7, pause: 60 };
+export const MODERATE = { warmUp: 400, turn: 150, rounds: 3, pause: 60 };
 export const BRIEF = { warmUp: 60, turn: 12, rounds: 3, pause: 1 };
 
 const median = (times) => times.toSorted((a, b) => a - b)[times.length >> 1];

@@ -2,6 +2,7 @@
 // Usage: npm run bench -- [--suite models,eager] [--host node,relaxed-node,chromium]
 //                         [--threads 1,2] [--only pattern]
 
+import { existsSync } from 'node:fs';
 import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -9,12 +10,22 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 
 import { downloadModel } from '../../examples/search/download.mjs';
+import { cachePath } from '../../js/scripts/cache.mjs';
 import { run } from '../../js/scripts/shell.mjs';
 import { emscripten, nodeWithRelaxedSimd } from '../../js/scripts/toolchain.mjs';
 import { model } from '../support/onnx.cjs';
 import { benchmarkEager } from './eager.mjs';
 import { chromiumHost, nodeHost } from './hosts.mjs';
-import { figure, printHeader, printRow, race, ratio, THOROUGH, withContestants } from './race.mjs';
+import {
+  figure,
+  MODERATE,
+  printHeader,
+  printRow,
+  race,
+  ratio,
+  THOROUGH,
+  withContestants,
+} from './race.mjs';
 import { WORKLOADS } from './workloads.cjs';
 
 const { values: options } = parseArgs({
@@ -26,6 +37,7 @@ const { values: options } = parseArgs({
   },
 });
 const isWanted = (name) => new RegExp(options.only, 'i').test(name);
+const isMissing = ({ file, graph }) => !graph && !existsSync(cachePath('models', file));
 
 async function compileLimit(folder, build) {
   const { path, env } = await emscripten();
@@ -49,15 +61,17 @@ async function benchmarkModels(host, folder) {
         `\n${host.name}, ${build}, threads: ${threads}. Limit: ${figure(limit)} GFLOP/s a thread. Times in ms.`,
       );
       printHeader('Work', 'Fourlane', 'ORT web', 'Speed-up', 'At limit', 'First call');
-      for (const [index, { name, flop }] of WORKLOADS.entries()) {
-        if (!isWanted(name)) continue;
-        const [ours, theirs] = await race(contestants, ['prepare', index], THOROUGH);
+      for (const [index, workload] of WORKLOADS.entries()) {
+        const { name, flop, tolerance, isRealModel } = workload;
+        if (!isWanted(name) || isMissing(workload)) continue;
+        const schedule = isRealModel ? MODERATE : THOROUGH;
+        const [ours, theirs] = await race(contestants, ['prepare', index], schedule, tolerance);
         printRow(
           name,
           figure(ours.time),
           figure(theirs.time),
           ratio(theirs.time / ours.time),
-          figure(flop / limit / threads / 1e6),
+          flop ? figure(flop / limit / threads / 1e6) : '',
           figure(ours.first),
         );
       }
@@ -67,7 +81,11 @@ async function benchmarkModels(host, folder) {
 
 const folder = await mkdtemp(join(tmpdir(), 'fourlane-bench-'));
 try {
-  const folders = [folder, await downloadModel()];
+  await downloadModel();
+  const folders = [folder, cachePath('models')];
+  for (const { name } of WORKLOADS.filter(isMissing)) {
+    if (isWanted(name)) console.log(`Skipping "${name}": \`npm run models\` gets its file.`);
+  }
   for (const { name, file, graph, inputs } of WORKLOADS) {
     if (graph && isWanted(name)) await writeFile(join(folder, file), model(inputs(), graph));
   }

@@ -1,6 +1,8 @@
-// What is timed. Each has the floating-point operations of its matrix products, for the limit.
+// What is timed. `flop` counts the floating-point operations of the matrix products, for the limit.
 
-const { random, value } = require('../support/values.cjs');
+const { FILES } = require('../models/files.cjs');
+const { random } = require('../support/values.cjs');
+const { miniLmInputs, REAL_MODELS } = require('./real-models.cjs');
 
 function matmul(m, k, n, { constant = false, copiesOut = false } = {}) {
   const a = () => random([m, k], { seed: 1 });
@@ -19,17 +21,11 @@ function matmul(m, k, n, { constant = false, copiesOut = false } = {}) {
 
 function miniLm(batch, length) {
   const [layers, width, hidden] = [6, 384, 1536];
-  const shape = [batch, length];
-  const filled = (element) => value('int64', shape, Array(batch * length).fill(element));
   return {
     name: `MiniLM, ${batch > 1 ? `${batch} x ` : ''}${length} tokens`,
-    file: 'onnx/model.onnx',
+    file: FILES.miniLm,
     flop: 2 * layers * batch * length * width * (4 * width + 2 * hidden + 2 * length),
-    inputs: () => ({
-      input_ids: random(shape, { dtype: 'int64', low: 1000, high: 20000 }),
-      attention_mask: filled(1),
-      token_type_ids: filled(0),
-    }),
+    inputs: () => miniLmInputs([batch, length]),
   };
 }
 
@@ -45,6 +41,7 @@ const WORKLOADS = [
   matmul(333, 777, 555),
   matmul(64, 64, 64),
   matmul(1, 2048, 2048, { constant: true }),
+  ...REAL_MODELS,
 ];
 
 module.exports = { WORKLOADS };

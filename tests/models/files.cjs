@@ -1,0 +1,45 @@
+// Where each real model, and each real input, lies in the `models` folder of the user's cache.
+
+const MINILM = 'Xenova/all-MiniLM-L6-v2';
+const RESNET = 'timm/resnet18.a1_in1k';
+const MOBILENET = 'timm/mobilenetv2_100.ra_in1k';
+const VIT = 'google/vit-base-patch16-224';
+const WHISPER = 'openai/whisper-tiny';
+const T5 = 'google-t5/t5-small';
+const GPT2 = 'distilbert/distilgpt2';
+const PIPER = 'rhasspy/piper-voices';
+const KOKORO = 'onnx-community/Kokoro-82M-v1.0-ONNX';
+
+const REPOSITORIES = { MINILM, RESNET, MOBILENET, VIT, WHISPER, T5, GPT2, PIPER, KOKORO };
+
+const FILES = {
+  miniLm: `${MINILM}/onnx/model.onnx`,
+  miniLmConfig: `${MINILM}/config.json`,
+  miniLmQ8: `${MINILM}/onnx/model_quantized.onnx`,
+  miniLmQ4: `${MINILM}/onnx/model_q4.onnx`,
+  miniLmFp16: `${MINILM}/onnx/model_fp16.onnx`,
+  resNet: `${RESNET}/onnx/model.onnx`,
+  resNetInt8: `${RESNET}/onnx/model_qdq.onnx`,
+  mobileNet: `${MOBILENET}/onnx/model.onnx`,
+  vit: `${VIT}/onnx/model.onnx`,
+  whisperEncoder: `${WHISPER}/onnx/encoder_model.onnx`,
+  whisperDecoder: `${WHISPER}/onnx/decoder_model_merged.onnx`,
+  whisperEncoderQ8: `${WHISPER}/onnx/encoder_model_quantized.onnx`,
+  whisperDecoderQ8: `${WHISPER}/onnx/decoder_model_merged_quantized.onnx`,
+  t5Encoder: `${T5}/onnx/encoder_model.onnx`,
+  t5Decoder: `${T5}/onnx/decoder_model_merged.onnx`,
+  gpt2: `${GPT2}/onnx/model.onnx`,
+  gpt2Q8: `${GPT2}/onnx/model_quantized.onnx`,
+  silero: 'silero/silero_vad_v5.onnx',
+  piper: `${PIPER}/en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx`,
+  piperConfig: `${PIPER}/en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx.json`,
+  kokoro: `${KOKORO}/onnx/model.onnx`,
+  kokoroTokenizer: `${KOKORO}/tokenizer.json`,
+  kokoroVoice: `${KOKORO}/voices/af_heart.bin`,
+  photograph: 'inputs/cat.png',
+  pixels: 'inputs/cat.rgb',
+  speech: 'inputs/speech.wav',
+  spectrogram: 'inputs/speech.mel',
+};
+
+module.exports = { FILES, REPOSITORIES };
