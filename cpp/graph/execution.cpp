@@ -82,7 +82,7 @@ const Tensor& Execution::tensor_of(const Value* value) const {
   return value->slot < 0 ? value->constant : slots_[value->slot].tensor;
 }
 
-Execution::Datum Execution::take(const Node& node, int input) {
+Datum Execution::take(const Node& node, int input) {
   const Value* value = node.inputs[input];
   if (value->slot < 0) return {value->constant, {}};
   const bool is_final = node.bodies.empty() && is_last_use(node, value) &&

@@ -40,12 +40,6 @@ class Execution {
   std::vector<Tensor> take_outputs() { return std::move(outputs_); }
 
  private:
-  /// What a value holds: a tensor or the items of a sequence.
-  struct Datum {
-    Tensor tensor;
-    std::vector<Tensor> items;
-  };
-
   struct Frame {
     const Graph* graph;
     std::list<Node>::const_iterator next;

@@ -27,6 +27,16 @@ struct Type {
   std::optional<Shape> shape = std::nullopt;
   /// A quantised weight has the dtype that it decodes to, and a layout that names its format.
   Layout layout = Layout::strided;
+  /// The tensor or sequence may be absent.
+  bool is_optional = false;
+};
+
+/// What a value holds at run time: a tensor, the items of a sequence, or nothing.
+struct Datum {
+  Tensor tensor{};
+  std::vector<Tensor> items{};
+  /// Only for an optional.
+  bool is_absent = false;
 };
 
 struct Value {
@@ -127,7 +137,10 @@ struct Port {
   };
   std::string name;
   DType dtype;
+  /// For a sequence, those of each item.
   std::optional<std::vector<Axis>> axes;
+  bool is_sequence = false;
+  bool is_optional = false;
 };
 
 /// A main graph, with all that it and its nested graphs refer to.
