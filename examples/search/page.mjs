@@ -33,9 +33,9 @@ async function loadEmbedder() {
   };
   // The model runs in a worker. `init` starts the page's own engine, for the ops on its output.
   const [model, tokenizerJson, tokenizerConfig] = await Promise.all([
-    fl.loadModel('onnx/model.onnx', { onProgress }),
-    fetchJson('tokenizer.json'),
-    fetchJson('tokenizer_config.json'),
+    fl.loadModel('/onnx/model.onnx', { onProgress }),
+    fetchJson('/tokenizer.json'),
+    fetchJson('/tokenizer_config.json'),
     fl.init(),
   ]);
   progress.hidden = true;

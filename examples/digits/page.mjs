@@ -1,0 +1,95 @@
+import * as fl from 'fourlane';
+
+import { countCorrect, createClassifier, STEPS, train } from './classifier.mjs';
+import { frame, loadMnist, SIDE } from './mnist.mjs';
+import { Pad } from './pad.mjs';
+
+/** The plot shows the mean loss of this many steps. */
+const STEPS_PER_POINT = 10;
+
+const [padCanvas, framedCanvas] = document.getElementsByTagName('canvas');
+const [guess] = document.getElementsByTagName('output');
+const [clearButton] = document.getElementsByTagName('button');
+const [curve] = document.getElementsByTagName('polyline');
+const confidence = /** @type {HTMLElement} */ (document.getElementById('confidence'));
+const status = /** @type {HTMLElement} */ (document.getElementById('status'));
+
+/** @param {string} name */
+async function fetchBytes(name) {
+  const response = await fetch(`/mnist/${name}`);
+  if (!response.ok) throw new Error(`cannot load ${name}: HTTP ${response.status}`);
+  return new Uint8Array(await response.arrayBuffer());
+}
+
+/** Lets the page paint and take input. A timer would wait longer, above all in a hidden tab. */
+function nextTask() {
+  const { port1, port2 } = new MessageChannel();
+  port2.postMessage(null);
+  return new Promise((resolve) => (port1.onmessage = resolve)).then(() => {
+    port1.close();
+  });
+}
+
+/**
+ * @param {number} step
+ * @param {number} loss
+ */
+function plot(step, loss) {
+  const point = `${step / STEPS},${0.2 - 0.3 * Math.log10(loss)}`;
+  curve.setAttribute('points', `${curve.getAttribute('points') ?? ''} ${point}`);
+  status.textContent = `Step ${step} of ${STEPS}: loss ${loss.toFixed(3)}`;
+}
+
+/**
+ * @param {ReturnType<typeof createClassifier>} classifier
+ * @param {ImageData} drawing
+ */
+function read(classifier, drawing) {
+  fl.scope(() => {
+    const digit = frame(fl.fromImageData(drawing, { channels: 1 }).squeeze(2));
+    const shown = digit?.div(255) ?? fl.zeros([SIDE, SIDE]);
+    framedCanvas.getContext('2d')?.putImageData(fl.toImageData(shown), 0, 0);
+    const odds = digit && classifier.forward(digit.unsqueeze(0)).softmax();
+    guess.value = odds ? String(odds.argmax().item()) : '';
+    confidence.textContent = odds ? `${(100 * Number(odds.max().item())).toFixed(0)}%` : '';
+  });
+}
+
+async function main() {
+  const { build, threads } = await fl.init();
+  fl.seed(0);
+  const classifier = createClassifier();
+  const update = () => {
+    read(classifier, pad.image());
+  };
+  const pad = new Pad(padCanvas, update);
+  clearButton.addEventListener('click', () => {
+    pad.erase();
+    update();
+  });
+
+  const { training, test } = await loadMnist(fetchBytes);
+  const start = performance.now();
+  const losses = [];
+  for (const loss of train(classifier, training)) {
+    if (losses.push(loss) % STEPS_PER_POINT === 0) {
+      plot(losses.length, losses.slice(-STEPS_PER_POINT).reduce((a, b) => a + b) / STEPS_PER_POINT);
+      update();
+    }
+    await nextTask();
+  }
+  const seconds = ((performance.now() - start) / 1000).toFixed(1);
+
+  status.textContent = 'Testing…';
+  let correct = 0;
+  for (const count of countCorrect(classifier, test)) {
+    correct += count;
+    await nextTask();
+  }
+  const percent = ((100 * correct) / test.labels.size).toFixed(2);
+  status.textContent = `Accuracy: ${percent}% of ${test.labels.size} held-out images. Trained in ${seconds} s. Build: ${build}. Threads: ${threads}.`;
+}
+
+main().catch((/** @type {unknown} */ error) => {
+  status.textContent = error instanceof Error ? error.message : String(error);
+});
