@@ -7,10 +7,11 @@ const { startVite } = require('../support/vite.cjs');
 describeWithModel('the search page', () => {
   let browser, vite, page;
   beforeAll(async () => {
-    vite = await startVite(join(ROOT, 'examples/search'));
+    vite = await startVite(join(ROOT, 'examples'));
     browser = await launchChromium();
     page = await browser.newPage();
     await page.goto(vite.url);
+    await page.click('text=Semantic search');
   });
   afterAll(async () => {
     vite.close();
