@@ -35,6 +35,7 @@ std::array<std::int64_t, 2> taps_within(const Window& window, int axis, std::int
 AxisTaps pooling_taps(const Call& call, const Dims& input, const Dims& output) {
   const Window window = Window::from(call.attributes, input.size()).fitted_to(input);
   const bool counts_padding = call.attributes.flag(Window::kAttributeCount);
+  const bool only_sums = call.attributes.flag(Window::kAttributeCount + 1);
   AxisTaps all(window.size.size());
   for (int axis = 0; axis < window.size.size(); ++axis) {
     all[axis].axis = axis + 2;
@@ -51,7 +52,7 @@ AxisTaps pooling_taps(const Call& call, const Dims& input, const Dims& output) {
               : end - first;
       for (std::int64_t tap = first; tap < end; ++tap)
         taps.add(static_cast<Index>(start + tap * window.dilations[axis]),
-                 1 / static_cast<double>(count));
+                 only_sums ? 1 : 1 / static_cast<double>(count));
       taps.finish_output();
     }
   }

@@ -10,7 +10,8 @@ namespace ops {
 
 /// (x). Attributes: a `Window`. NaN wins.
 extern const Op kMaxPool;
-/// (x). Attributes: a `Window`; whether padding counts toward the divisor.
+/// (x). Attributes: a `Window`; whether padding counts toward the divisor; whether to give sums
+/// instead.
 extern const Op kAveragePool;
 
 }  // namespace ops

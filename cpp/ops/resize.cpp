@@ -11,7 +11,7 @@
 namespace fourlane::ops {
 namespace {
 
-enum ResizeInput : std::uint8_t { kImage, kSizes, kScales };
+enum ResizeInput : std::uint8_t { kImage, kSizes, kScales, kRegion };
 using Mode = ResizeSettings::Mode;
 using Mapping = ResizeSettings::Mapping;
 using Rounding = ResizeSettings::Rounding;
@@ -34,6 +34,8 @@ Shape resized_shape(const Operands& operands) {
       fail(ErrorCode::shape_mismatch, "needs a size or scale for each axis of {}", {input});
     }
   }
+  if (operands.has(kRegion) && differ(product(operands.shape(kRegion)), 2 * input.size()))
+    fail(ErrorCode::shape_mismatch, "needs a start and an end for each axis of {}", {input});
   Shape shape = operands.has(kSizes) ? operands.integers(kSizes)
                                      : Shape::filled(input.size(), Dim::unknown());
   const Tensor* scales = operands.has(kScales) ? operands.tensor(kScales) : nullptr;
@@ -58,12 +60,16 @@ struct Axis {
   double input, output;
   /// The scale is `stretched / original`, kept apart so that exact positions stay exact.
   double stretched, original;
+  double start = 0, end = 1;
 
   double source_of(double position, Mapping mapping) const {
     const double centre = (position + 0.5) * original / stretched;
     switch (mapping) {
-      case Mapping::align_corners:
-        return output > 1 ? position * (input - 1) / (input * stretched / original - 1) : 0;
+      case Mapping::align_corners: return output > 1 ? position * (input - 1) / (output - 1) : 0;
+      case Mapping::cropped:
+        return output > 1
+                   ? start * (input - 1) + position * (end - start) * (input - 1) / (output - 1)
+                   : (start + end) * (input - 1) / 2;
       case Mapping::asymmetric: return position * original / stretched;
       case Mapping::pytorch_half_pixel: return output > 1 ? centre - 0.5 : 0;
       case Mapping::half_pixel_symmetric:
@@ -97,8 +103,15 @@ double filter(const ResizeSettings& settings, double distance) {
 void add_output(const ResizeSettings& settings, const Axis& axis, double position,
                 kernels::Taps& taps) {
   const double source = axis.source_of(position, settings.mapping);
+  if (settings.mapping == Mapping::cropped && !(source >= 0 && source <= axis.input - 1)) {
+    taps.finish_output();
+    return;
+  }
   if (settings.mode == Mode::nearest) {
-    taps.add(axis.clamped(rounded(source, settings.rounding)), 1);
+    Rounding rounding = settings.rounding;
+    if (rounding == Rounding::by_direction)
+      rounding = axis.stretched < axis.original ? Rounding::ceil : Rounding::floor;
+    taps.add(axis.clamped(rounded(source, rounding)), 1);
   } else if (settings.mode == Mode::area) {
     const auto end = static_cast<Index>(std::ceil((position + 1) * axis.input / axis.output));
     for (auto tap = static_cast<Index>(position * axis.input / axis.output); tap < end; ++tap)
@@ -129,10 +142,14 @@ AxisTaps resizing_taps(const Call& call, const Dims& input, const Dims& output) 
   for (int number = 0; number < input.size(); ++number) {
     const auto from = static_cast<double>(input[number]);
     const auto to = static_cast<double>(output[number]);
-    const Axis axis = call.has(kScales)
-                          ? Axis{from, to, call[kScales].to_vector<double>()[number], 1}
-                          : Axis{from, to, to, from};
-    if (axis.stretched == axis.original && from == to) continue;
+    Axis axis = call.has(kScales) ? Axis{from, to, call[kScales].to_vector<double>()[number], 1}
+                                  : Axis{from, to, to, from};
+    if (call.has(kRegion)) {
+      const std::vector<double> region = call[kRegion].to_vector<double>();
+      axis.start = region[number];
+      axis.end = region[input.size() + number];
+    }
+    if (axis.stretched == axis.original && from == to && axis.start == 0 && axis.end == 1) continue;
     all.push_back({number, {}});
     kernels::Taps& taps = all.back().taps;
     taps.reserve(input[number], output[number]);
@@ -160,7 +177,7 @@ constexpr Op kResizeAdjoint = adjoint_op<resizing_taps, kResize>("resizeGradient
 constexpr Op kResize{
     .name = "resize",
     .required_inputs = 1,
-    .max_inputs = 3,
+    .max_inputs = 4,
     .dtype = rules::first_dtype,
     .shape = resized_shape,
     .run = run_resize,

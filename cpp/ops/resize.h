@@ -17,9 +17,12 @@ struct ResizeSettings {
     asymmetric,
     pytorch_half_pixel,
     half_pixel_symmetric,
-    shifted
+    shifted,
+    /// Spreads the outputs over a region. Those that lie outside the input are zero.
+    cropped
   };
-  enum class Rounding : std::uint8_t { floor, ceil, half_down, half_up };
+  /// `by_direction` rounds down when enlarging, and up when shrinking.
+  enum class Rounding : std::uint8_t { floor, ceil, half_down, half_up, by_direction };
 
   Mode mode = Mode::linear;
   Mapping mapping = Mapping::half_pixel;
@@ -37,9 +40,9 @@ struct ResizeSettings {
 
 namespace ops {
 
-/// (x, sizes?, scales?), with one value per axis in each list. Without sizes, they are the scaled
-/// ones rounded down; without scales, they are the ratios of the sizes. Attributes:
-/// `ResizeSettings`.
+/// (x, sizes?, scales?, region?), with one value per axis in each list. Without sizes, they are the
+/// scaled ones rounded down; without scales, they are the ratios of the sizes. The region has all
+/// starts and then all ends, as shares of the axes. Attributes: `ResizeSettings`.
 extern const Op kResize;
 
 }  // namespace ops

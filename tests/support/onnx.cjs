@@ -16,6 +16,7 @@ const TYPES = {
   float64: 11,
   uint32: 12,
   uint64: 13,
+  bfloat16: 16,
 };
 
 let nextName = 0;

@@ -10,7 +10,9 @@ namespace {
 const Lowering* find_lowering(const Message& node) {
   if (!is_default_domain(node.text(NodeProto::domain))) return nullptr;
   for (const Lowerings table :
-       {control_lowerings(), math_lowerings(), network_lowerings(), shape_lowerings()}) {
+       {control_lowerings(), math_lowerings(), network_lowerings(), shape_lowerings(),
+        activation_lowerings(), indexing_lowerings(), pooling_lowerings(), random_lowerings(),
+        resizing_lowerings(), signal_lowerings(), statistics_lowerings()}) {
     const auto found = std::ranges::find(table, node.text(NodeProto::op_type), &Lowering::op_type);
     if (found != table.end()) return &*found;
   }

@@ -1,11 +1,18 @@
 // Elementwise operators and reductions.
 
-#include "formats/onnx/lowering.h"
+#include <cmath>
+#include <limits>
+
+#include "formats/onnx/idioms.h"
 #include "ops/arithmetic.h"
+#include "ops/arranging.h"
 #include "ops/logic.h"
+#include "ops/padding.h"
 #include "ops/reduction.h"
+#include "ops/rules.h"
 #include "ops/scans.h"
 #include "ops/shaping.h"
+#include "ops/statistics.h"
 #include "ops/unary.h"
 
 namespace fourlane::onnx {
@@ -87,6 +94,10 @@ void lower_reduce_l1(NodeImport& node) {
   node.out(node.like_input(reduce(node, kSum, node.apply(kAbs, {node.in(0)}))));
 }
 
+void lower_reduce_log_sum(NodeImport& node) {
+  node.out(node.like_input(node.apply(kLog, {reduce(node, kSum, node.widen(node.in(0)))})));
+}
+
 Value* reverse(NodeImport& node, Value* x, Value* axis) {
   return node.apply(
       kSlice, {x, node.integers({-1}), node.integers({INT64_MIN}), axis, node.integers({-1})});
@@ -106,23 +117,87 @@ void lower_arg_reduction(NodeImport& node) {
   node.out(node.apply(kSub, {last, from_end}));
 }
 
-void lower_cumsum(NodeImport& node) {
+/// Moves the elements `distance` places up an axis.
+Tensor shifted(const Tensor& x, int axis, Index distance, double fill) {
+  Dims before = Dims::filled(x.rank(), 0);
+  Dims after = before;
+  before[axis] = distance;
+  after[axis] = -distance;
+  return pad(x, before, after, fill);
+}
+
+/// (x, axis). Attribute: the value that comes first.
+constexpr Op kShiftByOne =
+    private_op("shift", 2, 2, rules::first_dtype, rules::first_shape, [](const Call& call) {
+      const int axis = normalize_axis(call[1].item<std::int64_t>(), call[0].rank());
+      return shifted(call[0], axis, 1, call.attributes.real(0));
+    });
+
+void lower_cumulative(NodeImport& node) {
   const bool reverses = node.integer("reverse", 0) != 0;
   Value* axis = node.in(1);
   Value* x = reverses ? reverse(node, node.in(0), axis) : node.in(0);
-  if (node.integer("exclusive", 0) != 0) {
-    const auto part = [&](std::int64_t end) {
-      return node.apply(kSlice, {x, node.integers({0}), node.integers({end}), axis});
-    };
-    const std::optional<Shape>& fixed = axis->elements;
-    if (!fixed || fixed->size() != 1 || !is_static(*fixed))
-      fail(ErrorCode::unsupported, "an exclusive sum needs a constant axis");
-    x = node.apply(kConcat, {node.apply(kExpand, {node.number(0), node.sizes(part(1))}), part(-1)},
-                   {(*fixed)[0].value()});
-  }
-  Value* sums = node.like_input(node.apply(kCumsum, {x, axis}));
-  node.out(reverses ? reverse(node, sums, axis) : sums);
+  if (node.integer("exclusive", 0) != 0)
+    x = node.apply(kShiftByOne, {x, axis}, {&node.op() == &kCumprod ? 1 : 0});
+  Value* totals = node.like_input(node.apply(node.op(), {x, axis}));
+  node.out(reverses ? reverse(node, totals, axis) : totals);
 }
+
+/// (x). Attribute: the axis. Each step doubles how far back the totals reach.
+Tensor log_cumsum_exp(const Call& call) {
+  const int axis = normalize_axis(call.attributes.integer(0), call[0].rank());
+  Tensor totals = call.floating(0);
+  for (std::int64_t reach = 1; reach < call.shape[axis]; reach *= 2) {
+    const Tensor earlier =
+        shifted(totals, axis, static_cast<Index>(reach), -std::numeric_limits<double>::infinity());
+    totals = log_sum_exp(stack({totals, earlier}), {0});
+  }
+  return totals.as(call.dtype);
+}
+
+constexpr Op kLogCumsumExp =
+    private_op("logCumSumExp", 1, 1, rules::floating, rules::first_shape, log_cumsum_exp);
+
+void lower_log_cumsum_exp(NodeImport& node) {
+  node.out(node.apply(kLogCumsumExp, node.inputs(), {node.integer("axis", 0)}));
+}
+
+Shape determinants_shape(const Operands& operands) {
+  const Shape shape = operands.shape(0);
+  if (shape.size() < 2 || differ(shape.back(), shape.back(1)))
+    fail(ErrorCode::shape_mismatch, "needs square matrices, not {}", {shape});
+  return shape.first(shape.size() - 2);
+}
+
+/// Gaussian elimination with partial pivoting, which overwrites the matrix.
+double determinant(double* matrix, Index size) {
+  double result = 1;
+  for (Index step = 0; step < size; ++step) {
+    double* top = matrix + step * size;
+    double* const end = matrix + size * size;
+    double* best = top;
+    for (double* row = top; row != end; row += size) {
+      if (std::abs(row[step]) > std::abs(best[step])) best = row;
+    }
+    if (best != top) std::swap_ranges(top, top + size, best);
+    result *= best != top ? -top[step] : top[step];
+    for (double* row = top + size; row != end && top[step] != 0; row += size) {
+      const double factor = row[step] / top[step];
+      for (Index column = step + 1; column < size; ++column) row[column] -= factor * top[column];
+    }
+  }
+  return result;
+}
+
+constexpr Op kDeterminants =
+    private_op("det", 1, 1, rules::floating, determinants_shape, [](const Call& call) {
+      const Tensor matrices = call[0].as(DType::float64).copy();
+      const Tensor out = Tensor::empty(DType::float64, call.shape);
+      const Index size = matrices.shape().back();
+      for (Index i = 0; i < out.size(); ++i)
+        out.data<double>()[i] = determinant(matrices.data<double>() + i * size * size, size);
+      return out.as(call.dtype);
+    });
 
 constexpr Lowering kTable[] = {
     {"Abs", lower_directly, &kAbs},
@@ -132,7 +207,9 @@ constexpr Lowering kTable[] = {
     {"ArgMin", lower_arg_reduction, &kArgmin},
     {"Ceil", lower_directly, &kCeil},
     {"Clip", lower_clip},
-    {"CumSum", lower_cumsum},
+    {"CumProd", lower_cumulative, &kCumprod},
+    {"CumSum", lower_cumulative, &kCumsum},
+    {"Det", lower_directly, &kDeterminants},
     {"Div", lower_div},
     {"Equal", lower_directly, &kEq},
     {"Erf", lower_keeping_type, &kErf},
@@ -144,6 +221,7 @@ constexpr Lowering kTable[] = {
     {"Less", lower_directly, &kLt},
     {"LessOrEqual", lower_directly, &kLe},
     {"Log", lower_directly, &kLog},
+    {"LogCumSumExp", lower_log_cumsum_exp},
     {"Max", lower_variadic, &kMaximum},
     {"Mean", lower_mean, &kAdd},
     {"Min", lower_variadic, &kMinimum},
@@ -156,6 +234,8 @@ constexpr Lowering kTable[] = {
     {"Reciprocal", lower_directly, &kReciprocal},
     {"ReduceL1", lower_reduce_l1},
     {"ReduceL2", lower_reduce_l2},
+    {"ReduceLogSum", lower_reduce_log_sum},
+    {"ReduceLogSumExp", lower_reduction, &kLogSumExp},
     {"ReduceMax", lower_reduction, &kMax},
     {"ReduceMean", lower_reduction, &kMean},
     {"ReduceMin", lower_reduction, &kMin},

@@ -1,13 +1,18 @@
 // The layers of neural networks.
 
-#include "formats/onnx/lowering.h"
+#include "formats/onnx/idioms.h"
 #include "formats/onnx/tensors.h"
 #include "ops/activations.h"
 #include "ops/arithmetic.h"
+#include "ops/creation.h"
+#include "ops/einsum.h"
+#include "ops/indexing.h"
 #include "ops/matmul.h"
 #include "ops/normalization.h"
 #include "ops/reduction.h"
+#include "ops/rules.h"
 #include "ops/shaping.h"
+#include "ops/statistics.h"
 #include "ops/unary.h"
 
 namespace fourlane::onnx {
@@ -38,12 +43,18 @@ void lower_gemm(NodeImport& node) {
   node.out(node.like_input(result));
 }
 
-void lower_gelu(NodeImport& node) {
-  const std::string_view form = node.text("approximate", "none");
-  if (form != "none" && form != "tanh")
-    fail(ErrorCode::unsupported, "approximation \"{}\" is not supported", {form});
-  node.out(node.apply(form == "tanh" ? kGeluTanh : kGelu, {node.in(0)}));
+void lower_einsum(NodeImport& node) {
+  node.required_attribute("equation");
+  node.out(node.apply(kEinsum, node.inputs(), einsum_attributes(node.text("equation", ""))));
 }
+
+/// (x). Attribute: the axis.
+constexpr Op kHardmax =
+    private_op("hardmax", 1, 1, rules::first_dtype, rules::first_shape, [](const Call& call) {
+      const int axis = call.attributes.integer(0);
+      return scatter(zeros(call.shape, call.dtype), argmax(call[0], {axis}, true),
+                     Tensor::scalar(1, call.dtype), axis);
+    });
 
 /// Before opset 13, these operators treat all the axes from `axis` on as one.
 void lower_softmax(NodeImport& node) {
@@ -61,19 +72,14 @@ void lower_norm(NodeImport& node) {
   node.attribute("stash_type");  // Statistics are never kept in less than float32.
   const Attributes attributes{node.integer("axis", -1), node.real("epsilon", 1e-5)};
   node.out(node.cast(node.apply(node.op(), node.inputs(), attributes), node.in(1)->type.dtype));
-}
-
-void lower_dropout(NodeImport& node) {
-  node.attribute("ratio");
-  node.attribute("seed");
-  const Value* training = node.optional_in(2);
-  if (training != nullptr && training->elements != Shape{0})
-    fail(ErrorCode::unsupported, "training mode is not supported");
-  node.out(node.in(0));
-  const DType mask_type = node.opset() < 10 ? node.in(0)->type.dtype : DType::boolean;
-  node.out(
-      node.apply(kExpand, {node.constant(Tensor::scalar(1, mask_type)), node.sizes(node.in(0))}),
-      1);
+  if (node.output_count() == 1 || &node.op() != &kLayerNorm) return;
+  Value* x = node.widen(node.in(0));
+  Value* axes = axes_from(node, x, attributes.integer(0));
+  const DType dtype = dtype_attribute(node, "stash_type", DType::float32);
+  Value* variance = node.apply(
+      kAdd, {node.apply(kVariance, {x, axes}, {true}), number_like(node, x, attributes.real(1))});
+  node.out(node.cast(node.apply(kMean, {x, axes}, {true}), dtype), 1);
+  node.out(node.cast(node.apply(kRsqrt, {variance}), dtype), 2);
 }
 
 void lower_dequantize(NodeImport& node) {
@@ -97,9 +103,9 @@ void lower_dequantize(NodeImport& node) {
 
 constexpr Lowering kTable[] = {
     {"DequantizeLinear", lower_dequantize},
-    {"Dropout", lower_dropout},
-    {"Gelu", lower_gelu},
+    {"Einsum", lower_einsum},
     {"Gemm", lower_gemm},
+    {"Hardmax", lower_softmax, &kHardmax},
     {"LayerNormalization", lower_norm, &kLayerNorm},
     {"LogSoftmax", lower_softmax, &kLogSoftmax},
     {"MatMul", lower_directly, &kMatmul},

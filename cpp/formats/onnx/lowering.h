@@ -95,6 +95,13 @@ Lowerings control_lowerings();
 Lowerings math_lowerings();
 Lowerings network_lowerings();
 Lowerings shape_lowerings();
+Lowerings activation_lowerings();
+Lowerings indexing_lowerings();
+Lowerings pooling_lowerings();
+Lowerings random_lowerings();
+Lowerings resizing_lowerings();
+Lowerings signal_lowerings();
+Lowerings statistics_lowerings();
 
 /// `x` as a matrix whose rows are indexed by the axes before `axis`.
 Value* flatten(NodeImport& node, Value* x, std::int64_t axis);

@@ -6,8 +6,9 @@ namespace {
 
 bool computes_the_same(const Node& a, const Node& b) {
   if (a.kind != b.kind || a.graph != b.graph || a.inputs != b.inputs) return false;
-  return a.kind == NodeKind::sizes ? *a.sizes == *b.sizes
-                                   : a.op == b.op && a.attributes == b.attributes;
+  return a.kind == NodeKind::sizes
+             ? *a.sizes == *b.sizes
+             : a.op == b.op && a.attributes == b.attributes && a.op->written_inputs == 0;
 }
 
 }  // namespace

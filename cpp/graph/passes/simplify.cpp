@@ -13,6 +13,7 @@ namespace {
 bool is_worth_folding(const Node& node) {
   constexpr double kAlwaysFoldedBytes = 1 << 20;
   constexpr double kMaxGrowth = 4;
+  if (node.op->written_inputs != 0) return false;
   const Type& type = node.output()->type;
   if (!type.shape || !product(*type.shape).is_number() || is_packable_dequantization(node))
     return false;

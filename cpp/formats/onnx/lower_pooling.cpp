@@ -1,0 +1,171 @@
+// Pooling, and the operators that undo a sliding window.
+
+#include "formats/onnx/idioms.h"
+#include "ops/arithmetic.h"
+#include "ops/creation.h"
+#include "ops/indexing.h"
+#include "ops/logic.h"
+#include "ops/padding.h"
+#include "ops/pooling.h"
+#include "ops/reduction.h"
+#include "ops/rules.h"
+#include "ops/shaping.h"
+#include "ops/statistics.h"
+#include "ops/unary.h"
+
+namespace fourlane::onnx {
+namespace {
+
+using namespace ops;
+
+/// Where each tap of each window lies in a flattened plane, as [taps, windows]. A tap in the
+/// padding lies just past the plane's end.
+Tensor tap_positions(const Attributes& attributes, const Dims& image) {
+  const Window window = Window::from(attributes, image.size()).fitted_to(image);
+  Tensor places = zeros({1, 1}, DType::int64);
+  Tensor is_inside = ones({1, 1}, DType::boolean);
+  for (int axis = 0; axis < window.size.size(); ++axis) {
+    const Index size = image[axis + 2];
+    const Index taps = window.size[axis];
+    const Index count = checked_axis_size(window.output_size(axis, size).value());
+    const Tensor place = reshape(arange(taps), {taps, 1, 1}) * window.dilations[axis] +
+                         arange(count) * window.strides[axis] - window.before[axis];
+    places = unsqueeze(places, {1, 3}) * size + place;
+    is_inside =
+        logical_and(unsqueeze(is_inside, {1, 3}), logical_and(ge(place, 0), lt(place, size)));
+    const Dims merged{product(places.shape(), 0, 2), product(places.shape(), 2)};
+    places = reshape(places, merged);
+    is_inside = reshape(is_inside, merged);
+  }
+  return where(is_inside, places, product(image, 2));
+}
+
+/// (x, maxima). Attributes: a `Window`; whether a plane is counted column by column.
+Tensor locate_maxima(const Call& call) {
+  const Dims& image = call[0].shape();
+  const Index planes = product(image, 0, 2);
+  const Index area = product(image, 2);
+  const Tensor places = tap_positions(call.attributes, image);
+  const Tensor taps = take(pad(reshape(call[0], {planes, area}), {0, 0}, {0, 1}), places, 1);
+  const Tensor maxima = reshape(call[1], {planes, 1, places.shape()[1]});
+  const Tensor wins = logical_and(logical_or(eq(taps, maxima), is_nan(taps)), lt(places, area));
+  Tensor found = gather(places, argmax(cast(wins, DType::int32), {1}), 0);
+  if (call.attributes.flag(Window::kAttributeCount)) {
+    Dims reversed;
+    for (int axis = 2; axis < image.size(); ++axis) reversed.insert(0, image[axis]);
+    found = take(reshape(transpose(reshape(arange(area), reversed)), {area}), found);
+  }
+  return reshape(found + reshape(arange(planes) * area, {planes, 1}), call.shape);
+}
+
+constexpr Op kLocateMaxima = private_op(
+    "maxPoolIndices", 2, 2, rules::int64,
+    [](const Operands& operands) { return operands.shape(1); }, locate_maxima);
+
+Window pooling_window(NodeImport& node) {
+  node.required_attribute("kernel_shape");
+  return window_attributes(node);
+}
+
+void lower_max_pool(NodeImport& node) {
+  const Window window = pooling_window(node);
+  const bool by_columns = node.integer("storage_order", 0) != 0;
+  Value* maxima = node.apply(kMaxPool, {node.in(0)}, window.to_attributes());
+  node.out(maxima);
+  if (node.wants_output(1))
+    node.out(node.apply(kLocateMaxima, {node.in(0), maxima}, window.to_attributes({by_columns})),
+             1);
+}
+
+void lower_average_pool(NodeImport& node) {
+  const bool counts_padding = node.integer("count_include_pad", 0) != 0;
+  node.out(
+      node.apply(kAveragePool, {node.in(0)}, pooling_window(node).to_attributes({counts_padding})));
+}
+
+void lower_lp_pool(NodeImport& node) {
+  const auto order = static_cast<double>(node.integer("p", 2));
+  Value* x = node.widen(node.in(0));
+  Value* powers = node.apply(kPow, {node.apply(kAbs, {x}), number_like(node, x, order)});
+  constexpr bool kOnlySums = true;
+  Value* sums =
+      node.apply(kAveragePool, {powers}, pooling_window(node).to_attributes({false, kOnlySums}));
+  node.out(node.like_input(node.apply(kPow, {sums, number_like(node, x, 1 / order)})));
+}
+
+void lower_global_pool(NodeImport& node) {
+  Value* x = node.in(0);
+  const Attributes attributes =
+      &node.op() == &kNorm ? Attributes{true, node.integer("p", 2)} : Attributes{true};
+  node.out(node.apply(node.op(), {x, axes_from(node, x, 2)}, attributes));
+}
+
+/// (x, indices, shape?). Attributes: a `Window`.
+Shape unpooled_shape(const Operands& operands) {
+  Shape shape = operands.shape(0);
+  require_shape(operands, 1, shape);
+  if (operands.has(2)) return operands.integers(2);
+  const Window window = Window::from(operands.attributes, shape.size());
+  for (int axis = 0; axis < window.size.size(); ++axis) {
+    shape[axis + 2] = (shape[axis + 2] - 1) * window.strides[axis] + window.size[axis] -
+                      window.before[axis] - window.after[axis];
+  }
+  return shape;
+}
+
+constexpr Op kUnpool =
+    private_op("maxUnpool", 2, 3, rules::first_dtype, unpooled_shape, [](const Call& call) {
+      return reshape(put(zeros({product(call.shape)}, call.dtype), call[1], call[0]), call.shape);
+    });
+
+void lower_max_unpool(NodeImport& node) {
+  node.out(node.apply(kUnpool, node.inputs(), pooling_window(node).to_attributes()));
+}
+
+/// (columns, image sizes, block sizes). Attributes: a `Window` without its size.
+Shape folded_shape(const Operands& operands) {
+  const Shape columns = shape_with_rank(operands, 0, 3);
+  Shape shape = operands.integers(1);
+  shape.insert(0, columns[1] / product(operands.integers(2)));
+  shape.insert(0, columns[0]);
+  return shape;
+}
+
+Tensor fold_columns(const Call& call) {
+  const Dims& image = call.shape;
+  Window window = Window::from(call.attributes, image.size());
+  window.size = to_dims(call.integers(2));
+  const Tensor places = tap_positions(window.to_attributes(), image);
+  const Index area = product(image, 2);
+  const Dims& counts = places.shape();
+  require_shape(TensorOperands(call.inputs, call.attributes), 0,
+                {image[0], Dim(image[1]) * counts[0], counts[1]});
+  const Tensor sums =
+      put(zeros({image[0], image[1], area + 1}, call.dtype), places,
+          reshape(call[0], {image[0], image[1], counts[0], counts[1]}), 2, Combine::add);
+  return reshape(slice(sums, 2, 0, area), image);
+}
+
+constexpr Op kFoldColumns =
+    private_op("col2im", 3, 3, rules::first_dtype, folded_shape, fold_columns);
+
+void lower_col2im(NodeImport& node) {
+  node.out(node.apply(kFoldColumns, node.inputs(), window_attributes(node).to_attributes()));
+}
+
+constexpr Lowering kTable[] = {
+    {"AveragePool", lower_average_pool},
+    {"Col2Im", lower_col2im},
+    {"GlobalAveragePool", lower_global_pool, &kMean},
+    {"GlobalLpPool", lower_global_pool, &kNorm},
+    {"GlobalMaxPool", lower_global_pool, &kMax},
+    {"LpPool", lower_lp_pool},
+    {"MaxPool", lower_max_pool},
+    {"MaxUnpool", lower_max_unpool},
+};
+
+}  // namespace
+
+Lowerings pooling_lowerings() { return kTable; }
+
+}  // namespace fourlane::onnx
