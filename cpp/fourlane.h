@@ -37,3 +37,6 @@
 #include "ops/trigonometry.h"
 #include "ops/unary.h"
 #include "tensor/tensor.h"
+#include "ops/packing.h"
+#include "ops/quantization.h"
+#include "ops/integer_products.h"

@@ -12,6 +12,12 @@ enum class Layout : std::uint8_t {
   float16_panels,
   /// int8 with a scale and a zero point per column.
   int8_panels,
+  /// 4 bits, with a scale and a zero point per column and group of rows.
+  nibble_panels,
+  /// 8 bits, for exact products with integers.
+  integer_panels,
+  /// The filters of a 3x3 convolution, transformed, as several dense panels.
+  winograd_panels,
 };
 
 }  // namespace fourlane

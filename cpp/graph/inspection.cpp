@@ -9,6 +9,7 @@
 #include "ops/convolution.h"
 #include "ops/matmul.h"
 #include "simd/simd.h"
+#include "ops/integer_products.h"
 
 namespace fourlane::graph {
 namespace {
@@ -27,14 +28,14 @@ double filter_size(const Tensor& filters) {
 double multiply_adds(const Op* op, Inputs inputs, const Tensor& result) {
   if (op == nullptr || result.size() == 0) return 0;
   const auto outputs = static_cast<double>(result.size());
-  if (op == &ops::kConv) return outputs * filter_size(*inputs[1]);
+  if (op == &ops::kConv || op == &ops::kIntegerConv) return outputs * filter_size(*inputs[1]);
   if (op == &ops::kConvTranspose)
     return static_cast<double>(inputs[0]->size()) * filter_size(*inputs[1]);
   if (op == &ops::kAttention) {
     const double scores = outputs / size_from_end(result, 1) * size_from_end(*inputs[1], 2);
     return scores * (size_from_end(*inputs[0], 1) + size_from_end(result, 1));
   }
-  if (op == &ops::kMatmul || op == &ops::kLinear) return outputs * size_from_end(*inputs[0], 1);
+  if (op == &ops::kMatmul || op == &ops::kLinear || op == &ops::kIntegerLinear) return outputs * size_from_end(*inputs[0], 1);
   return 0;
 }
 

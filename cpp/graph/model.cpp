@@ -2,8 +2,10 @@
 
 #include <array>
 
-#include "ops/matmul.h"
-#include "ops/registry.h"
+
+
+#include "graph/passes/product.h"
+#include "ops/fused_output.h"
 
 namespace fourlane {
 
@@ -12,14 +14,15 @@ std::string kernel_name(const graph::Node& node) {
                                          "makeSequence", "insertItem", "getItem", "countItems"};
   if (node.op == nullptr) return kKindNames[static_cast<std::size_t>(node.kind)];
   std::string name = node.op->name;
-  if (node.op == &ops::kLinear) {
-    if (node.input(2) != nullptr) name += "+bias";
-    if (!node.attributes.field(0).empty())
-      name += format_text("+{}", {ops::op_by_id(node.attributes.integer(0)).name});
-    if (node.input(3) != nullptr) name += "+residual";
+  if (const std::optional product = graph::Product::of(node)) {
+    const char* residual = node.input(ops::kResidual) != nullptr ? "+residual" : "";
+    if (node.input(ops::kBias) != nullptr) name += "+bias";
+    if (product->activates_residual) name += residual;
+    if (product->activation != nullptr) name += format_text("+{}", {product->activation->name});
+    if (!product->activates_residual) name += residual;
   }
-  const int packable = node.op->packable_input;
-  if (packable >= 0 && node.inputs[packable]->type.layout != Layout::strided) name += "+packed";
+const int packable = node.op->packable_input;
+  if (packable >= 0 && node.inputs[packable]->type.layout != Layout::strided) name += node.inputs[packable]->type.layout == Layout::winograd_panels ? "+winograd" : "+packed";
   return name;
 }
 

@@ -8,6 +8,7 @@
 #include "kernels/strided.h"
 #include "kernels/tile.h"
 #include "simd/simd.h"
+#include "kernels/integer.h"
 
 // A block of b's panels stays in the L2 cache while strips of a, read in place, pass over it.
 
@@ -26,6 +27,18 @@ constexpr Index kWidth = 2 * simd::kLanes<T>;
 /// Two panels are at least a cache line of c, which threads should not share.
 template <class T>
 constexpr Index kColumnStep = 2 * kWidth<T>;
+
+template <class T>
+constexpr bool kIsWord = std::is_same_v<T, Word>;
+
+template <class T>
+Index strip_height() { return kIsWord<T> ? kWordTileRows : max_strip_rows(); }
+
+template <class T>
+Index strip_count(Index rows) { return divide_up(rows, strip_height<T>()); }
+
+/// Whether tiles read the panels as they are stored.
+bool is_ready(Layout layout) { return layout == Layout::dense_panels || layout == Layout::integer_panels; }
 
 enum class Method : std::uint8_t {
   /// Dot products: b is dense along the depth, and one side is too thin to repay packing.
@@ -80,11 +93,11 @@ template <class T>
 Gemm<T> part_of(Gemm<T> p, Index row, Index rows, Index column, Index columns) {
   p.rows = rows;
   p.columns = columns;
-  p.first_patch += row;
+  p.first_row += row;
+ p.first_column += column;
   if (p.patches == nullptr) p.a += row * p.a_stride;
   p.c += row * p.c_stride + column;
-  if (p.bias != nullptr) p.bias += column;
-  if (p.residual != nullptr) p.residual += row * p.c_stride + column;
+  p.epilogue = p.epilogue.part(row * p.c_stride + column, column);
   const Index b_bytes = p.b_layout == Layout::strided
                             ? column * p.b.column_stride * Index{sizeof(T)}
                             : column / kWidth<T> * p.b.column_stride;
@@ -100,14 +113,11 @@ void add_row(T* target, const T* addend, Index count) {
 /// Applies the activation and the residual to rows that are still in the cache.
 template <class T>
 void finish_rows(const Gemm<T>& p, Index first, Index count) {
-  if (p.activation == nullptr && p.residual == nullptr) return;
-  const Index rows_at_once = p.c_stride == p.columns ? count : 1;
-  const Index length = rows_at_once * p.columns;
-  for (Index row = first; row < first + count; row += rows_at_once) {
-    T* c = p.c + row * p.c_stride;
-    if (p.activation != nullptr && !p.activates_residual) apply_in_place(p.activation, c, length);
-    if (p.residual != nullptr) add_row(c, p.residual + row * p.c_stride, length);
-    if (p.activation != nullptr && p.activates_residual) apply_in_place(p.activation, c, length);
+  if constexpr (kIsWord<T>) {
+    for (Index row = first; p.finish != nullptr && row < first + count; ++row) (*p.finish)(p.c + row * p.c_stride, p.first_row + row, p.first_column, p.columns);
+  } else if (p.epilogue.activation != nullptr || p.epilogue.residual != nullptr) {
+    const Index rows_at_once = p.c_stride == p.columns ? count : 1;
+    for (Index row = first; row < first + count; row += rows_at_once) p.epilogue.finish(p.c + row * p.c_stride, row * p.c_stride, rows_at_once * p.columns);
   }
 }
 
@@ -135,8 +145,8 @@ void multiply_by_dots(const Gemm<T>& p) {
       }
     }
   }
-  for (Index row = 0; p.bias != nullptr && row < p.rows; ++row) {
-    add_row(p.c + row * p.c_stride, p.bias, p.columns);
+  for (Index row = 0; p.epilogue.bias != nullptr && row < p.rows; ++row) {
+    add_row(p.c + row * p.c_stride, p.epilogue.bias, p.columns);
   }
   finish_rows(p, 0, p.rows);
 }
@@ -169,17 +179,13 @@ void present_b(const Gemm<T>& p, Method method, Index first, T* scratch, Strip<T
   } else if (p.b_layout == Layout::strided) {
     pack_panels(sizeof(T), {b + first * p.b.row_stride, p.b.row_stride, p.b.column_stride},
                 strip.depth, p.columns, kWidth<T>, strip.panel_stride * sizeof(T), scratch);
-  } else if constexpr (std::is_same_v<T, float>) {
-    const std::byte* slab =
-        static_cast<const std::byte*>(p.b.data) + first / slab_depth(p.depth) * p.b.row_stride;
-    if (p.b_layout == Layout::dense_panels) {
-      strip.b = reinterpret_cast<const float*>(slab);
-      strip.panel_stride = p.b.column_stride / Index{sizeof(float)};
-      return;
-    }
-    for (Index panel = 0; panel * kWidth<T> < p.columns; ++panel) {
-      unpack_weight_panel(p.b_layout, slab + panel * p.b.column_stride, strip.depth,
-                          scratch + panel * strip.panel_stride);
+  } else {
+    const std::byte* slab = static_cast<const std::byte*>(p.b.data) + first / slab_depth(p.depth) * p.b.row_stride;
+    if (is_ready(p.b_layout)) {
+      strip.b = reinterpret_cast<const T*>(slab);
+      strip.panel_stride = p.b.column_stride / Index{sizeof(T)};
+    } else if constexpr (std::is_same_v<T, float>) {
+      for (Index panel = 0; panel * kWidth<T> < p.columns; ++panel) unpack_weight_panel(p.b_layout, slab + panel * p.b.column_stride, strip.depth, scratch + panel * strip.panel_stride);
     }
   }
 }
@@ -190,9 +196,9 @@ void multiply_rows(const Gemm<T>& p, Strip<T>& strip, Index row, Index end, Inde
   const bool starts = first == 0 && !p.accumulates;
   strip.addend_stride = starts ? 0 : p.c_stride;
   for (; row < end; row += strip.rows, strip.a += strip.rows * strip.a_stride) {
-    strip.rows = next_strip_rows(end - row);
+    strip.rows = next_strip_rows(end - row, strip_height<T>());
     strip.c = p.c + row * p.c_stride;
-    strip.addend = starts ? p.bias : strip.c;
+    strip.addend = starts ? p.epilogue.bias : strip.c;
     multiply_strip(strip);
     if (first + strip.depth == p.depth) finish_rows(p, row, strip.rows);
   }
@@ -204,44 +210,54 @@ void multiply_patches(const Gemm<T>& p, Strip<T>& strip, Index first) {
   constexpr Index kCapacity = 2 * simd::kTileRows * kMaxSlabDepth;
   alignas(64) std::array<T, kCapacity> gathered;
   const Index group =
-      kCapacity / std::max<Index>(strip.depth, 32) / max_strip_rows() * max_strip_rows();
+      kCapacity / std::max<Index>(strip.depth, 32) / strip_height<T>() * strip_height<T>();
   strip.a_stride = strip.depth;
   for (Index row = 0, rows = 0; row < p.rows; row += rows) {
     const Index left = p.rows - row;
     rows = left > group && left < 2 * group ? (left + 1) / 2 : std::min(group, left);
-    gather_patches(*p.patches, p.a, {p.first_patch + row, rows}, {first, strip.depth},
+    gather_patches(*p.patches, p.a, {p.first_row + row, rows}, {first, strip.depth},
                    gathered.data(), strip.depth);
     strip.a = gathered.data();
     multiply_rows(p, strip, row, row + rows, first);
   }
 }
 
+/// Multiplies the part of the depth that begins at `first`.
 template <class T>
-void multiply_block(const Gemm<T>& p, Scheme scheme, T* scratch) {
+void multiply_slab(const Gemm<T>& p, Scheme scheme, Index first, T* scratch) {
   Strip<T> strip{};
   strip.columns = p.columns;
   strip.a_stride = p.a_stride;
   strip.c_stride = p.c_stride;
+  strip.depth = std::min(scheme.block_depth, p.depth - first);
+  present_b(p, scheme.method, first, scratch, strip);
+  if (p.patches == nullptr) {
+    strip.a = p.a + first;
+    multiply_rows(p, strip, 0, p.rows, first);
+  } else if constexpr (!std::is_same_v<T, std::int64_t>) {
+    multiply_patches(p, strip, first);
+  }
+}
+
+template <class T>
+void multiply_block(const Gemm<T>& p, Scheme scheme, T* scratch) {
+  // With few rows, decoding is much of the work, and what it writes should stay in the L1 cache.
+  constexpr Index kFewRows = 24;
+  const bool decodes = p.b_layout != Layout::strided && !is_ready(p.b_layout);
+  const Index step = decodes && p.rows <= kFewRows ? (p.rows == 2 ? 2 : 3) * kWidth<T> : p.columns;
   Index first = 0;
   do {
-    strip.depth = std::min(scheme.block_depth, p.depth - first);
-    present_b(p, scheme.method, first, scratch, strip);
-    if (p.patches == nullptr) {
-      strip.a = p.a + first;
-      multiply_rows(p, strip, 0, p.rows, first);
-    } else if constexpr (std::is_floating_point_v<T>) {
-      multiply_patches(p, strip, first);
-    }
-    first += strip.depth;
+    if (step >= p.columns) multiply_slab(p, scheme, first, scratch);
+    for (Index column = 0; step < p.columns && column < p.columns; column += step) multiply_slab(part_of(p, 0, p.rows, column, std::min(step, p.columns - column)), scheme, first, scratch);
+    first += scheme.block_depth;
   } while (first < p.depth);
 }
 
 template <class T>
 void multiply(const Gemm<T>& p, Scheme scheme, T* scratch) {
-  if (scheme.method == Method::dots) {
-    multiply_by_dots(p);
-    return;
-  }
+  if constexpr (!kIsWord<T>) {
+ if (scheme.method == Method::dots) return multiply_by_dots(p);
+}
   // A partial panel cannot be read in place, since tiles read all of its width.
   const Index ragged = scheme.method == Method::in_place ? p.columns % kWidth<T> : 0;
   const Index body = p.columns - ragged;
@@ -272,9 +288,9 @@ Split choose_split(const Gemm<T>& p, Scheme scheme, Index batches, int threads) 
   // A tall product is cut by rows, so that each piece of a and c stays cached while it is in use.
   constexpr Index kTallPiece = 192;
   const bool is_tall =
-      p.rows >= 2 * p.columns && (p.b_layout == Layout::dense_panels || p.rows >= 8 * kTallPiece);
+      p.rows >= 2 * p.columns && (is_ready(p.b_layout) || p.rows >= 8 * kTallPiece);
   if (is_tall && p.rows >= kManyRows * 2 * threads) {
-    const Index piece = p.b_layout == Layout::dense_panels ? kTallPiece : 4 * kTallPiece;
+    const Index piece = is_ready(p.b_layout) ? kTallPiece : 4 * kTallPiece;
     return {round_up(divide_up(p.rows, piece), threads > 1 ? 2 * threads : 1), 1};
   }
   if (threads == 1) return {};
@@ -287,7 +303,7 @@ Split choose_split(const Gemm<T>& p, Scheme scheme, Index batches, int threads) 
   const Index columns =
       std::min(round_up(fewest, wanted > 1 ? threads : 1), divide_up(p.columns, kColumnStep<T>));
   constexpr Index kMinStrips = 4;
-  return {std::min(divide_up(wanted, columns), divide_up(strip_count(p.rows), kMinStrips)),
+  return {std::min(divide_up(wanted, columns), divide_up(strip_count<T>(p.rows), kMinStrips)),
           columns};
 }
 
@@ -297,7 +313,8 @@ template <class T>
 Index gemm_scratch_size(Index depth, Index columns) {
   constexpr Index kBlockSize = kBlockBytes / sizeof(T);
   const Index width = round_up(std::min(columns, kBlockSize), kWidth<T>);
-  return round_up(std::min(std::min(depth, kMaxSlabDepth) * width, kBlockSize), 16);
+  constexpr Index kOverrun = 8 * kWidth<T>;
+ return round_up(std::min(std::min(depth, kMaxSlabDepth) * width, kBlockSize) + kOverrun, 16);
 }
 
 template <class T>
@@ -320,7 +337,7 @@ void gemm(const Gemm<T>& problem, const GemmBatch& batch) {
   const Split split = choose_split(problem, scheme, batches, threads);
   const Index pieces = split.row_pieces * split.column_pieces;
 
-  const bool packs = scheme.method != Method::dots && problem.b_layout != Layout::dense_panels;
+  const bool packs = scheme.method != Method::dots && !is_ready(problem.b_layout);
   const Index scratch_size = packs ? gemm_scratch_size<T>(problem.depth, problem.columns) : 0;
   const Storage scratch = allocate({threads, scratch_size}, sizeof(T));
   parallel_tasks(batches * pieces, threads, [&](Index task, int thread) {
@@ -329,9 +346,9 @@ void gemm(const Gemm<T>& problem, const GemmBatch& batch) {
     p.a += offset_of(item, batch.shape, batch.a_strides);
     p.b.data = static_cast<const T*>(p.b.data) + offset_of(item, batch.shape, batch.b_strides);
     p.c += item * outputs;
-    if (p.residual != nullptr) p.residual += item * outputs;
+    p.epilogue = p.epilogue.part(item * outputs, 0);
     if (pieces > 1) {
-      const Index strips = strip_count(p.rows);
+      const Index strips = strip_count<T>(p.rows);
       const auto row_at = [&](Index piece) {
         return piece_start(p.rows, 1, strips, piece_start(strips, 1, split.row_pieces, piece));
       };
@@ -354,6 +371,7 @@ template Index gemm_scratch_size<double>(Index, Index);
 template void gemm_serial(const Gemm<float>&, float*);
 template void gemm_serial(const Gemm<double>&, double*);
 template void gemm(const Gemm<float>&, const GemmBatch&);
+template void gemm(const Gemm<Word>&, const GemmBatch&);
 template void gemm(const Gemm<double>&, const GemmBatch&);
 template void gemm(const Gemm<std::int64_t>&, const GemmBatch&);
 

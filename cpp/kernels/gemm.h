@@ -2,37 +2,38 @@
 
 #include "core/dims.h"
 #include "core/layout.h"
-#include "kernels/elementwise.h"
+#include "kernels/epilogue.h"
 #include "kernels/panels.h"
 #include "kernels/patches.h"
+#include "core/function_ref.h"
 
 namespace fourlane::kernels {
 
-/// c = activation(a * b + bias) + residual, with `a` [rows, depth] and `b` [depth, columns].
+/// Takes `count` finished sums of one row, from one column on, while they are cached.
+template <class T>
+using RowFinisher = FunctionRef<void(T* sums, Index row, Index column, Index count)>;
+
+/// c = a * b, and then the epilogue, with `a` [rows, depth] and `b` [depth, columns].
 template <class T>
 struct Gemm {
-  Index rows, columns, depth;
+  Index rows = 0, columns = 0, depth = 0;
   /// Dense along the depth.
-  const T* a;
-  Index a_stride;
+  const T* a = nullptr;
+  Index a_stride = 0;
   /// With a panel layout, the strides are the bytes between slabs and between panels.
-  StridedMatrix b;
+  StridedMatrix b{};
   Layout b_layout = Layout::strided;
-  T* c;
-  Index c_stride;
-
-  /// One value per column, or null.
-  const T* bias = nullptr;
-  BlockFunction activation = nullptr;
-  /// Laid out like `c`, or null.
-  const T* residual = nullptr;
-  /// Adds the residual before the activation instead.
-  bool activates_residual = false;
+  T* c = nullptr;
+  Index c_stride = 0;
+  Epilogue<T> epilogue{};
   /// Adds the product to what `c` holds, in place of a bias.
   bool accumulates = false;
-  /// If not null, row i of `a` is patch `first_patch + i` of the array at `a`.
+  /// If not null, the rows of `a` are these patches of the array at `a`.
   const Patches* patches = nullptr;
-  Index first_patch = 0;
+  /// Integer words have this in place of an epilogue, or nothing.
+  const RowFinisher<T>* finish = nullptr;
+  /// Where this part lies in the whole product.
+  Index first_row = 0, first_column = 0;
 };
 
 /// Repeats a product over leading axes. Results, and residuals, follow each other densely.
@@ -40,7 +41,7 @@ struct GemmBatch {
   Dims shape{}, a_strides{}, b_strides{};
 };
 
-/// Threaded. `T` is float, double or int64.
+/// Threaded. `T` is float, double or int64; or `Word`, with integer panels.
 template <class T>
 void gemm(const Gemm<T>& problem, const GemmBatch& batch = {});
 

@@ -29,8 +29,9 @@ struct Quantization {
 /// left operand stays in the L1 cache.
 inline constexpr Index kMaxSlabDepth = 256;
 
+/// Several slabs are each whole groups of a 4-bit format.
 inline Index slab_depth(Index depth) {
-  return depth > 0 ? divide_up(depth, divide_up(depth, kMaxSlabDepth)) : 1;
+  return depth <= kMaxSlabDepth ? std::max<Index>(depth, 1) : round_up(divide_up(depth, divide_up(depth, kMaxSlabDepth)), 32);
 }
 
 /// A packed weight holds all the panels of one slab, then those of the next. Weights mostly come
@@ -45,7 +46,7 @@ WeightGeometry weight_geometry(Layout layout, Index depth, Index columns);
 void pack_weight(Layout layout, const StridedMatrix& matrix, const Quantization& quantization,
                  Index depth, Index columns, void* panels);
 
-/// Decodes one panel to a dense float32 panel.
+/// Decodes one panel to a dense float32 panel, whose rows it may round up to a multiple of 8.
 void unpack_weight_panel(Layout layout, const void* panel, Index rows, float* out);
 
 }  // namespace fourlane::kernels

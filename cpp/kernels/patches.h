@@ -19,7 +19,7 @@ struct Extent {
   Index first, count;
 };
 
-/// Copies part of the matrix to rows that are `out_stride` apart. `T` is float or double.
+/// Copies part of the matrix to rows that are `out_stride` apart. `T` is float, double or int32.
 template <class T>
 void gather_patches(const Patches& patches, const T* x, Extent rows, Extent columns, T* out,
                     Index out_stride);

@@ -6,6 +6,7 @@
 
 #include "kernels/row_fold.h"
 #include "simd/simd.h"
+#include "kernels/integer.h"
 
 namespace fourlane::kernels {
 namespace {
@@ -18,8 +19,31 @@ constexpr Index kWidth = 2 * kLanes<T>;
 
 Index strip_row_limit = simd::kTileRows;
 
+// An arithmetic says how a tile reads a row of a panel, and what it does with it.
+
+template <class T>
+struct Plain {
+  static constexpr int kRows = simd::kTileRows;
+  static constexpr Index kVectorSize = kLanes<T>;
+  static Index row_step(Index stride) { return stride; }
+  static simd::Vector<T> load(const T* b) { return simd::load(b); }
+  static simd::Vector<T> multiply_add(simd::Vector<T> a, simd::Vector<T> b, simd::Vector<T> c) { return simd::multiply_add(a, b, c); }
+};
+
+template <bool Bytes>
+struct Dots {
+  static constexpr int kRows = kWordTileRows;
+  static constexpr Index kVectorSize = kLanes<Word> / (Bytes ? 1 : 2);
+  static Index row_step(Index /*stride*/) { return 2 * kVectorSize; }
+  static simd::I32 load(const Word* b) { return Bytes ? simd::load(b) : simd::load_widened(b); }
+  static simd::I32 multiply_add(simd::I32 a, simd::I32 b, simd::I32 c) {
+    if constexpr (Bytes) return simd::dot_bytes(a, b, c);
+    return simd::dot_pairs(a, b, c);
+  }
+};
+
 /// Computes `count` tiles of `Rows` x `Panels` panels, from panel `first` on, in registers.
-template <class T, int Rows, int Panels>
+template <class T, class Arithmetic, int Rows, int Panels>
 void multiply_tiles(const Strip<T>& strip, Index first, Index count) {
   constexpr int kVectors = 2 * Panels;
   const Index a_stride = strip.a_stride;
@@ -35,14 +59,14 @@ void multiply_tiles(const Strip<T>& strip, Index first, Index count) {
     const T* b = strip.b + panel * strip.panel_stride;
     // Unrolled, this loop has all its loads moved to the top, and the sums spill.
 #pragma GCC unroll 1
-    for (; a != a_end; ++a, b += b_stride) {
+    for (; a != a_end; ++a, b += Arithmetic::row_step(b_stride)) {
       std::array<simd::Vector<T>, kVectors> right;
       unroll<kVectors>(
-          [&](int v) { right[v] = simd::load(b + v / 2 * b_spacing + v % 2 * kLanes<T>); });
+          [&](int v) { right[v] = Arithmetic::load(b + v / 2 * b_spacing + v % 2 * Arithmetic::kVectorSize); });
       unroll<Rows>([&](int row) {
         const auto left = simd::splat(a[row * a_stride]);
         unroll<kVectors>(
-            [&](int v) { sums[row][v] = simd::multiply_add(left, right[v], sums[row][v]); });
+            [&](int v) { sums[row][v] = Arithmetic::multiply_add(left, right[v], sums[row][v]); });
       });
     }
     if (strip.addend != nullptr) {
@@ -66,25 +90,24 @@ using TileKernel = void (*)(const Strip<T>&, Index, Index);
 
 /// The one-panel kernels by row count, less one. Being called through a table also keeps each a
 /// small function of its own, which V8 optimises after a few calls.
-template <class T>
+template <class T, class Arithmetic>
 constexpr auto kTileKernels = []<int... Row>(std::integer_sequence<int, Row...>) {
-  return std::array<TileKernel<T>, sizeof...(Row)>{multiply_tiles<T, Row + 1, 1>...};
-}(std::make_integer_sequence<int, simd::kTileRows>());
+  return std::array<TileKernel<T>, sizeof...(Row)>{multiply_tiles<T, Arithmetic, Row + 1, 1>...};
+}(std::make_integer_sequence<int, Arithmetic::kRows>());
 
 /// One or two rows need more columns to keep enough sums in flight.
-template <class T>
-constexpr std::array<TileKernel<T>, 2> kWideKernels{multiply_tiles<T, 1, 3>,
-                                                    multiply_tiles<T, 2, 2>};
+template <class T, class Arithmetic>
+constexpr std::array<TileKernel<T>, 2> kWideKernels{multiply_tiles<T, Arithmetic, 1, 3>, multiply_tiles<T, Arithmetic, 2, 2>};
 
 template <class T>
-void multiply_partial_panel(const Strip<T>& strip, Index panel) {
+void multiply_partial_panel(const Strip<T>& strip, Index panel, TileKernel<T> kernel) {
   std::array<T, simd::kTileRows * kWidth<T>> tile;
   Strip<T> whole = strip;
   whole.b += panel * strip.panel_stride;
   whole.addend = nullptr;
   whole.c = tile.data();
   whole.c_stride = kWidth<T>;
-  kTileKernels<T>[strip.rows - 1](whole, 0, 1);
+  kernel(whole, 0, 1);
   const Index first = panel * kWidth<T>;
   for (Index row = 0; row < strip.rows; ++row) {
 #pragma GCC unroll 1
@@ -94,6 +117,19 @@ void multiply_partial_panel(const Strip<T>& strip, Index panel) {
       strip.c[row * strip.c_stride + column] = tile[row * kWidth<T> + column - first] + addend;
     }
   }
+}
+
+template <class T, class Arithmetic>
+void multiply_with(const Strip<T>& strip) {
+  const Index whole_panels = strip.columns / kWidth<T>;
+  Index done = 0;
+  if (strip.rows <= 2) {
+    const Index group = 4 - strip.rows;
+    kWideKernels<T, Arithmetic>[strip.rows - 1](strip, 0, whole_panels / group);
+    done = whole_panels / group * group;
+  }
+  if (done < whole_panels) kTileKernels<T, Arithmetic>[strip.rows - 1](strip, done, whole_panels - done);
+  if (whole_panels * kWidth<T> < strip.columns) multiply_partial_panel(strip, whole_panels, kTileKernels<T, Arithmetic>[strip.rows - 1]);
 }
 
 template <class T, int Count>
@@ -135,15 +171,11 @@ void use_small_tiles(bool small) { strip_row_limit = small ? 4 : simd::kTileRows
 
 template <class T>
 void multiply_strip(const Strip<T>& strip) {
-  const Index whole_panels = strip.columns / kWidth<T>;
-  Index done = 0;
-  if (strip.rows <= 2) {
-    const Index group = 4 - strip.rows;
-    kWideKernels<T>[strip.rows - 1](strip, 0, whole_panels / group);
-    done = whole_panels / group * group;
+  if constexpr (std::is_same_v<T, Word>) {
+    (word_kind() == WordKind::pairs ? multiply_with<T, Dots<false>> : multiply_with<T, Dots<simd::kHasByteDot>>)(strip);
+  } else {
+    multiply_with<T, Plain<T>>(strip);
   }
-  if (done < whole_panels) kTileKernels<T>[strip.rows - 1](strip, done, whole_panels - done);
-  if (whole_panels * kWidth<T> < strip.columns) multiply_partial_panel(strip, whole_panels);
 }
 
 template <class T>
@@ -161,6 +193,7 @@ void dot_rows(const T* x, const T* rows, Index row_stride, Index count, Index de
 
 template void multiply_strip(const Strip<float>&);
 template void multiply_strip(const Strip<double>&);
+template void multiply_strip(const Strip<Word>&);
 template void multiply_strip(const Strip<std::int64_t>&);
 template void dot_rows(const float*, const float*, Index, Index, Index, float*, Index);
 template void dot_rows(const double*, const double*, Index, Index, Index, double*, Index);

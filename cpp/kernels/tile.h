@@ -26,14 +26,17 @@ struct Strip {
 /// The most rows that a strip may have.
 Index max_strip_rows();
 
+/// The same for integer words, whose dot products need registers of their own.
+inline constexpr int kWordTileRows = 4;
+
 /// For a wasm compiler that would spill the sums of a full tile, which halves the speed. It changes
 /// no result, and must not be called while an op runs.
 void use_small_tiles(bool small);
 
-inline Index strip_count(Index rows) { return divide_up(rows, max_strip_rows()); }
-
 /// The height of the next strip when `rows` remain. Heights are level, as short strips are slow.
-inline Index next_strip_rows(Index rows) { return divide_up(rows, strip_count(rows)); }
+inline Index next_strip_rows(Index rows, Index most = max_strip_rows()) {
+  return rows >= most * most ? most : divide_up(rows, divide_up(rows, most));
+}
 
 /// Each output sums its products in order of depth, whatever the shape of the strip.
 template <class T>

@@ -10,33 +10,21 @@
 #include "ops/rules.h"
 #include "ops/shaping.h"
 #include "tensor/views.h"
+#include "ops/fused_output.h"
 
 namespace fourlane::ops {
 namespace {
 
-enum ConvInput : std::uint8_t { kImage, kFilters, kBias, kResidual };
-enum ConvAttribute : std::uint8_t {
-  kGroups = Window::kAttributeCount,
-  kActivation,
-  kOutputPadding = kActivation,
-  kOutputSizes
-};
-
-Window window_of(const Attributes& attributes, const Shape& filters) {
-  Window window = Window::from(attributes, filters.size());
-  for (int axis = 2; axis < filters.size(); ++axis) {
-    window.size[axis - 2] = static_cast<Index>(rules::require_number(filters[axis]));
-    if (filters[axis] == 0)
-      fail(ErrorCode::shape_mismatch, "the filters {} have no taps", {filters});
-  }
-  return window;
-}
+constexpr int kImage = kLeft;
+constexpr int kFilters = kRight;
+constexpr int kOutputPadding = kConvGroups + 1;
+constexpr int kOutputSizes = kConvGroups + 2;
 
 /// Checks the operands, and gives the first two sizes of the result.
 Shape leading_sizes(const Operands& operands, bool is_transposed) {
   const Shape x = operands.shape(kImage);
   const Shape filters = operands.shape(kFilters);
-  const int groups = operands.attributes.integer(kGroups);
+  const int groups = operands.attributes.integer(kConvGroups);
   if (groups < 1) fail(ErrorCode::invalid_argument, "there cannot be {} groups", {groups});
   if (x.size() < 3 || x.size() != filters.size() ||
       differ(x[1], is_transposed ? filters[0] : filters[1] * groups) ||
@@ -53,10 +41,10 @@ Shape leading_sizes(const Operands& operands, bool is_transposed) {
   return {x[0], outputs};
 }
 
-Shape conv_shape(const Operands& operands) {
+Shape plain_shape(const Operands& operands) {
   Shape shape = leading_sizes(operands, false);
   const Shape x = operands.shape(kImage);
-  const Window window = window_of(operands.attributes, operands.shape(kFilters));
+  const Window window = conv_window(operands.attributes, operands.shape(kFilters));
   for (int axis = 2; axis < x.size(); ++axis)
     shape.push_back(window.output_size(axis - 2, x[axis]));
   return shape;
@@ -67,12 +55,12 @@ Tensor optional_input(const Call& call, int input) {
 }
 
 Tensor run_conv(const Call& call) {
-  const Window window =
-      window_of(call.attributes, to_shape(call[kFilters].shape())).fitted_to(call[kImage].shape());
-  const Convolution convolution{window, call.attributes.integer(kGroups), compute_type(call.dtype),
-                                call.shape};
-  return convolve(convolution, call[kImage], call[kFilters], optional_input(call, kBias))
-      .as_ordered(call.dtype);
+  const Window window = conv_window(call.attributes, to_shape(call[kFilters].shape())).fitted_to(call[kImage].shape());
+  const Convolution convolution{window, call.attributes.integer(kConvGroups), compute_type(call.dtype), call.has(kResidual) ? plain_conv_shape(call) : call.shape};
+  FusedOutput output(call, kConvActivation);
+  if (output.fits(convolution.shape, 1)) return convolve(convolution, call[kImage], call[kFilters], output).as_ordered(call.dtype);
+  FusedOutput nothing;
+  return output.apply_to(convolve(convolution, call[kImage], call[kFilters], nothing), 1).as_ordered(call.dtype);
 }
 
 Dim unpadded_size(const Attributes& attributes, const Window& window, int axis, Dim input) {
@@ -87,7 +75,7 @@ Dim unpadded_size(const Attributes& attributes, const Window& window, int axis, 
 Shape transposed_shape(const Operands& operands) {
   Shape shape = leading_sizes(operands, true);
   const Shape x = operands.shape(kImage);
-  const Window window = window_of(operands.attributes, operands.shape(kFilters));
+  const Window window = conv_window(operands.attributes, operands.shape(kFilters));
   const Dims wanted = operands.attributes.list(kOutputSizes);
   if (!wanted.empty() && wanted.size() != window.size.size())
     fail(ErrorCode::invalid_argument, "the output sizes {} must be one per axis", {wanted});
@@ -104,7 +92,7 @@ Shape transposed_shape(const Operands& operands) {
 /// The window of the convolution whose gradient this transposed convolution is.
 Window transposed_window(const Attributes& attributes, const Dims& input, const Dims& filters,
                          const Dims& output) {
-  Window window = window_of(attributes, to_shape(filters));
+  Window window = conv_window(attributes, to_shape(filters));
   for (int axis = 0; window.padding != Padding::given && axis < window.size.size(); ++axis) {
     const Index total = checked_axis_size(std::max<std::int64_t>(
         unpadded_size(attributes, window, axis, input[axis + 2]).value() - output[axis + 2], 0));
@@ -118,7 +106,7 @@ Window transposed_window(const Attributes& attributes, const Dims& input, const 
 Tensor run_transposed(const Call& call) {
   const Window window =
       transposed_window(call.attributes, call[kImage].shape(), call[kFilters].shape(), call.shape);
-  const Convolution convolution{window, call.attributes.integer(kGroups), compute_type(call.dtype),
+  const Convolution convolution{window, call.attributes.integer(kConvGroups), compute_type(call.dtype),
                                 call.shape};
   return convolve_transposed(convolution, call[kImage], call[kFilters], optional_input(call, kBias))
       .as_ordered(call.dtype);
@@ -170,10 +158,11 @@ Tensor bias_gradient(const Tensor& cotangent) {
 }
 
 Tensor conv_gradient(const Backward& b) {
+ if (b.has(kResidual) || !b.attributes.field(kConvActivation).empty()) fail(ErrorCode::unsupported, "a fused output has no gradient");
   if (b.input == kBias) return bias_gradient(b.cotangent);
   const Window window =
-      window_of(b.attributes, to_shape(b[kFilters].shape())).fitted_to(b[kImage].shape());
-  const Triple triple{window, b.attributes.integer(kGroups), b[kImage], b[kFilters], b.output};
+      conv_window(b.attributes, to_shape(b[kFilters].shape())).fitted_to(b[kImage].shape());
+  const Triple triple{window, b.attributes.integer(kConvGroups), b[kImage], b[kFilters], b.output};
   return b.input == kImage ? triple.image_from(b.cotangent, b[kFilters])
                            : triple.filters_from(b[kImage], b.cotangent);
 }
@@ -182,7 +171,7 @@ Tensor transposed_gradient(const Backward& b) {
   if (b.input == kBias) return bias_gradient(b.cotangent);
   const Window window =
       transposed_window(b.attributes, b[kImage].shape(), b[kFilters].shape(), b.output.shape());
-  const Triple triple{window, b.attributes.integer(kGroups), b.output, b[kFilters], b[kImage]};
+  const Triple triple{window, b.attributes.integer(kConvGroups), b.output, b[kFilters], b[kImage]};
   return b.input == kImage ? triple.response_from(b.cotangent, b[kFilters])
                            : triple.filters_from(b.cotangent, b[kImage]);
 }
@@ -196,34 +185,41 @@ constexpr Op kFilterGradient{
     .shape =
         [](const Operands& operands) {
           Shape shape{operands.shape(1)[1],
-                      operands.shape(0)[1] / operands.attributes.integer(kGroups)};
+                      operands.shape(0)[1] / operands.attributes.integer(kConvGroups)};
           for (const Index size : operands.attributes.list(0)) shape.push_back(size);
           return shape;
         },
     .run =
         [](const Call& call) {
           const Convolution convolution{Window::from(call.attributes, call.shape.size()),
-                                        call.attributes.integer(kGroups), compute_type(call.dtype),
+                                        call.attributes.integer(kConvGroups), compute_type(call.dtype),
                                         call.shape};
           return correlate(convolution, call[0], call[1]).as_ordered(call.dtype);
         },
     .gradient =
         [](const Backward& b) {
           const Triple triple{Window::from(b.attributes, b.output.rank()),
-                              b.attributes.integer(kGroups), b[0], b.output, b[1]};
+                              b.attributes.integer(kConvGroups), b[0], b.output, b[1]};
           return b.input == 0 ? triple.image_from(b[1], b.cotangent)
                               : triple.response_from(b[0], b.cotangent);
         }};
 
 }  // namespace
 
-constexpr Op kConv{.name = "conv",
-                   .required_inputs = 2,
-                   .max_inputs = 3,
-                   .dtype = rules::floating,
-                   .shape = conv_shape,
-                   .run = run_conv,
-                   .gradient = conv_gradient};
+Window conv_window(const Attributes& attributes, const Shape& filters) {
+  Window window = Window::from(attributes, filters.size());
+  for (int axis = 2; axis < filters.size(); ++axis) {
+    window.size[axis - 2] = static_cast<Index>(rules::require_number(filters[axis]));
+    if (filters[axis] == 0) fail(ErrorCode::shape_mismatch, "the filters {} have no taps", {filters});
+  }
+  return window;
+}
+
+Dims plain_conv_shape(const Call& call) { return to_dims(plain_shape(TensorOperands(call.inputs, call.attributes))); }
+
+constexpr Op kConv{.name = "conv", .required_inputs = 2, .max_inputs = 4, .dtype = rules::floating,
+    .shape = [](const Operands& operands) { return with_residual(operands, plain_shape(operands)); },
+    .run = run_conv, .gradient = conv_gradient, .packable_input = kFilters};
 
 constexpr Op kConvTranspose{.name = "convTranspose",
                             .required_inputs = 2,

@@ -9,10 +9,17 @@
 namespace fourlane {
 namespace ops {
 
-/// (x, filters, bias?, residual?) gives activation(convolution + bias + residual), with filters
-/// [outputs, channels / groups, axes...]. Attributes: a `Window`; the groups; a list with the
-/// registry id of the activation, or empty for none.
+/// (x, filters, bias?, residual?), with filters [outputs, channels / groups, axes...].
+/// Attributes: a `Window`; the groups; those of ops/fused_output.h.
 extern const Op kConv;
+
+inline constexpr int kConvGroups = Window::kAttributeCount;
+inline constexpr int kConvActivation = kConvGroups + 1;
+
+/// The window of a convolution, with the size of its filters.
+Window conv_window(const Attributes& attributes, const Shape& filters);
+/// The shape of a convolution's result, before a residual broadcasts with it.
+Dims plain_conv_shape(const Call& call);
 
 /// (x, filters, bias?), with filters [channels, outputs / groups, axes...]. The padding is taken
 /// off the result. Attributes: a `Window`; the groups; a list of what to add to the result's sizes;

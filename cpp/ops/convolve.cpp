@@ -4,10 +4,12 @@
 
 #include "kernels/convolution.h"
 #include "kernels/gemm.h"
-#include "kernels/strided.h"
+
 #include "ops/arranging.h"
-#include "ops/matmul.h"
+
 #include "tensor/views.h"
+#include "kernels/winograd.h"
+#include "ops/packing.h"
 
 namespace fourlane::ops {
 namespace {
@@ -15,11 +17,26 @@ namespace {
 /// [taps * channels, outputs]
 Tensor filter_matrix(const Tensor& filters, DType dtype) {
   const Dims shape{filters.shape()[0], product(filters.shape(), 1)};
-  return views::move_axis(views::reshape(channels_last(filters).dense(dtype), shape), 0, 1);
+  return views::move_axis(views::reshape(channels_last(filters.as(dtype)), shape), 0, 1);
 }
 
-bool is_depthwise(const Convolution& convolution, const Tensor& x) {
-  return convolution.groups > 1 && convolution.groups == x.shape()[1];
+bool is_depthwise(int groups, const Dims& filters) { return groups > 1 && filters[1] == 1; }
+
+bool suits_winograd(const Dims& filters, const Window& window, int groups, double pixels) {
+  constexpr Index kMinChannels = 16;
+  // Fewer pixels than this do not repay transforming the filters.
+  constexpr double kMinPixels = 512;
+  return groups == 1 && window.size == Dims{3, 3} && window.strides == Dims{1, 1} && window.dilations == Dims{1, 1} &&
+         std::min(filters[0], filters[1]) >= kMinChannels && pixels >= kMinPixels;
+}
+
+void run_winograd(const Convolution& convolution, const Tensor& x, const Tensor& filters, const kernels::Epilogue<float>& epilogue, float* out) {
+  const Tensor image = channels_last(x).dense(DType::float32);
+  kernels::winograd_convolution({.images = x.shape()[0], .height = x.shape()[2], .width = x.shape()[3], .channels = x.shape()[1],
+      .top_padding = convolution.window.before[0], .left_padding = convolution.window.before[1],
+      .out_height = convolution.shape[2], .out_width = convolution.shape[3], .filters = convolution.shape[1],
+      .x = image.data<float>(), .panels = filters.data(), .slab_bytes = filters.strides()[0], .panel_bytes = filters.strides()[1],
+      .point_bytes = filters.strides()[2], .epilogue = epilogue, .out = out});
 }
 
 /// A depthwise convolution with several outputs per channel is a plain one on repeated channels.
@@ -35,34 +52,20 @@ Windows depthwise_windows(const Convolution& convolution, const Tensor& x, const
 }
 
 template <class T>
-void multiply_patches(const Convolution& convolution, const Tensor& x, const Tensor& filters,
-                      const T* bias, T* out) {
+void multiply_patches(const Convolution& convolution, const Tensor& x, const Tensor& filters, const kernels::Epilogue<T>& epilogue, T* out) {
   const Index channels = filters.shape()[1];
   const Index outputs = filters.shape()[0] / convolution.groups;
-  const Windows windows(x, convolution.dtype, 0, convolution.window, convolution.shape, channels,
-                        true);
-  const Tensor matrix = filter_matrix(filters, convolution.dtype);
-
-  // With one run per patch, and patches evenly spaced, the input is the matrix.
-  Dims rows = windows.patches.shape;
-  std::array row_strides{windows.patches.strides};
-  kernels::coalesce(rows, row_strides);
-  const bool is_matrix = rows.size() == 1 && windows.patches.runs.size() == 1;
-
+  const Windows windows(x, convolution.dtype, 0, convolution.window, convolution.shape, channels, true);
+  const std::optional<Index> row_stride = windows.row_stride();
+  const bool is_packed = filters.layout() != Layout::strided;
+  const Tensor b = is_packed ? filters : filter_matrix(filters, convolution.dtype);
+  const Index group_bytes = is_packed ? b.strides()[2] : outputs * b.strides()[1] * Index{sizeof(T)};
   for (Index group = 0; group < convolution.groups; ++group) {
-    Tensor b = views::narrow(matrix, 1, group * outputs, outputs);
-    if (std::is_same_v<T, float> && product(rows) > 192) b = pack_weight(b);
-    kernels::gemm<T>({.rows = product(rows),
-                      .columns = outputs,
-                      .depth = matrix.shape()[0],
-                      .a = windows.padded.data<T>() + group * channels,
-                      .a_stride = row_strides[0][0],
-                      .b = {b.data(), b.strides()[0], b.strides()[1]},
-                      .b_layout = b.layout(),
-                      .c = out + group * outputs,
-                      .c_stride = filters.shape()[0],
-                      .bias = bias != nullptr ? bias + group * outputs : nullptr,
-                      .patches = is_matrix ? nullptr : &windows.patches});
+    kernels::gemm<T>({.rows = product(windows.patches.shape), .columns = outputs, .depth = product(filters.shape(), 1),
+                      .a = windows.padded.data<T>() + group * channels, .a_stride = row_stride.value_or(0),
+                      .b = {b.data<std::byte>() + group * group_bytes, b.strides()[0], b.strides()[1]}, .b_layout = b.layout(),
+                      .c = out + group * outputs, .c_stride = filters.shape()[0], .epilogue = epilogue.part(group * outputs, group * outputs),
+                      .patches = row_stride ? nullptr : &windows.patches});
   }
 }
 
@@ -102,19 +105,36 @@ bool select_phase(int axis, Index phase, Window& window, Tensor& filters, Tensor
 
 }  // namespace
 
-Tensor convolve(const Convolution& convolution, const Tensor& x, const Tensor& filters,
-                const Tensor& bias) {
+Tensor pack_filters(const Tensor& filters, const Window& window, int groups, double pixels) {
+  const Dims& shape = filters.shape();
+  if (is_depthwise(groups, shape)) return views::reshape(views::move_axis(filter_matrix(filters, filters.dtype()).dense(), 0, 1), shape);
+  if (filters.dtype() == DType::float32 && suits_winograd(shape, window, groups, pixels)) {
+    const Tensor points = Tensor::empty(DType::float32, {kernels::winograd_points(kernels::winograd_side(shape[1], shape[0])), shape[0], shape[1]});
+    kernels::winograd_filters(channels_last(filters).dense().data<float>(), shape[0], shape[1], points.data<float>());
+    return pack_weights(views::move_axis(points, 1, 2), shape, Layout::winograd_panels);
+  }
+  const Tensor grouped = views::reshape(channels_last(filters).dense(), {groups, shape[0] / groups, product(shape, 1)});
+  return pack_weights(views::move_axis(grouped, 1, 2), shape, filters.dtype() == DType::float16 ? Layout::float16_panels : Layout::dense_panels);
+}
+
+Tensor convolve(const Convolution& convolution, const Tensor& x, const Tensor& filters, FusedOutput& output) {
+  constexpr double kMinPixelsToPack = 192;
   Tensor out = empty_image(convolution.dtype, convolution.shape);
   if (out.size() == 0) return out;
-  const Tensor biases = bias ? bias.dense(convolution.dtype) : Tensor();
+  const double pixels = static_cast<double>(out.size()) / static_cast<double>(convolution.shape[1]);
+  const bool is_packed = filters.layout() != Layout::strided;
+  if (is_packed && convolution.dtype != DType::float32) fail(ErrorCode::dtype_mismatch, "packed filters cannot give {}", {convolution.dtype});
+  const bool packs = !is_packed && convolution.dtype == DType::float32 && pixels > kMinPixelsToPack;
+  const Tensor weights = packs ? pack_filters(filters.as(DType::float32), convolution.window, convolution.groups, pixels) : filters;
+  if (weights.layout() == Layout::winograd_panels) {
+    run_winograd(convolution, x, weights, output.epilogue<float>(1), out.data<float>());
+    return out;
+  }
   with_floating_type(convolution.dtype, [&]<class T>(T) {
-    const T* addends = biases ? biases.data<T>() : nullptr;
-    if (!is_depthwise(convolution, x))
-      return multiply_patches(convolution, x, filters, addends, out.data<T>());
+    if (!is_depthwise(convolution.groups, filters.shape())) return multiply_patches(convolution, x, weights, output.epilogue<T>(1), out.data<T>());
     const Windows windows = depthwise_windows(convolution, x, convolution.shape);
-    const Tensor weights = filter_matrix(filters, convolution.dtype).dense();
-    kernels::depthwise_convolution(windows.patches, windows.padded.data<T>(), weights.data<T>(),
-                                   addends, nullptr, out.data<T>());
+    const Tensor taps = filter_matrix(weights, convolution.dtype).dense();
+    kernels::depthwise_convolution(windows.patches, windows.padded.data<T>(), taps.data<T>(), output.epilogue<T>(1), out.data<T>());
   });
   return out;
 }
@@ -141,7 +161,8 @@ Tensor convolve_transposed(const Convolution& convolution, const Tensor& x, cons
     }
     part.shape = target.shape();
     Tensor values = bias ? bias.as(convolution.dtype) : Tensor::scalar(0, convolution.dtype);
-    if (has_taps) values = channels_last(convolve(part, image, taps, bias));
+    FusedOutput output(bias);
+ if (has_taps) values = channels_last(convolve(part, image, taps, output));
     if (has_taps && product(phases) == 1) return channels_first(values);
     views::broadcast(values, channels_last(target).shape()).copy_to(channels_last(target));
   }
@@ -152,7 +173,7 @@ Tensor correlate(const Convolution& convolution, const Tensor& x, const Tensor& 
   const Tensor cotangent = channels_last(response).dense(convolution.dtype);
   const Index outputs = convolution.shape[0];
   return with_floating_type(convolution.dtype, [&]<class T>(T) {
-    if (is_depthwise(convolution, x)) {
+    if (is_depthwise(convolution.groups, convolution.shape)) {
       const Windows windows = depthwise_windows(convolution, x, response.shape());
       const Tensor out = Tensor::empty(convolution.dtype, {product(convolution.shape, 2), outputs});
       kernels::depthwise_filter_gradient(windows.patches, windows.padded.data<T>(),

@@ -3,6 +3,7 @@
 // Arranges the operands of the three convolution ops for the kernels.
 
 #include "ops/window.h"
+#include "ops/fused_output.h"
 
 namespace fourlane::ops {
 
@@ -16,9 +17,12 @@ struct Convolution {
   Dims shape;
 };
 
+/// The filters in the form in which the kernels read them, given how many pixels they will make.
+Tensor pack_filters(const Tensor& filters, const Window& window, int groups, double pixels);
+
+Tensor convolve(const Convolution& convolution, const Tensor& x, const Tensor& filters, FusedOutput& output);
+
 /// `bias` may be absent.
-Tensor convolve(const Convolution& convolution, const Tensor& x, const Tensor& filters,
-                const Tensor& bias);
 Tensor convolve_transposed(const Convolution& convolution, const Tensor& x, const Tensor& filters,
                            const Tensor& bias);
 

@@ -8,12 +8,12 @@
 #include "ops/rules.h"
 #include "ops/shaping.h"
 #include "tensor/views.h"
+#include "ops/fused_output.h"
 
-namespace fourlane {
-namespace ops {
+namespace fourlane::ops {
 namespace {
 
-enum LinearInput : std::uint8_t { kLeft, kRight, kBias, kResidual };
+
 
 Shape product_shape(const Shape& a, const Shape& b) {
   if (a.empty() || b.empty())
@@ -35,14 +35,7 @@ Shape linear_shape(const Operands& operands) {
   return shape;
 }
 
-const Op* activation_of(const Attributes& attributes) {
-  if (attributes.field(0).empty()) return nullptr;
-  const Op& op = op_by_id(attributes.integer(0));
-  if (op.elementwise == nullptr || op.max_inputs != 1 || op.dtype == rules::boolean) {
-    fail(ErrorCode::invalid_argument, "{} is not an activation", {op.name});
-  }
-  return &op;
-}
+const Op* activation_of(const Attributes& attributes) { return FusedOutput::activation_in(attributes, 0); }
 
 DType linear_dtype(const Operands& operands) {
   return activation_of(operands.attributes) != nullptr ? rules::floating(operands)
@@ -84,10 +77,8 @@ Tensor multiply(const Call& call) {
   constexpr DType kType = dtype_of<T>();
   const Factors factors(call[kLeft], call[kRight], kType);
   const auto& [a, b, batch] = factors;
-  const Tensor bias = call.has(kBias) ? call[kBias].dense(kType) : Tensor();
-  const Tensor residual = call.has(kResidual) ? call[kResidual].dense(kType) : Tensor();
-  const Op* activation = activation_of(call.attributes);
-  const Tensor out = Tensor::empty(kType, call.shape);
+  FusedOutput output(call, 0);
+const Tensor out = Tensor::empty(kType, call.shape);
   const kernels::Gemm<T> problem{
       .rows = a.shape().back(1),
       .columns = b.shape().back(),
@@ -98,10 +89,8 @@ Tensor multiply(const Call& call) {
       .b_layout = b.layout(),
       .c = out.data<T>(),
       .c_stride = b.shape().back(),
-      .bias = bias ? bias.data<T>() : nullptr,
-      .activation = activation != nullptr ? activation->elementwise->loop(kType) : nullptr,
-      .residual = residual ? residual.data<T>() : nullptr};
-  kernels::gemm(problem, {batch, factors.batch_strides(a), factors.batch_strides(b)});
+      .epilogue = output.epilogue<T>(call.shape.size() - 1)};
+kernels::gemm(problem, {batch, factors.batch_strides(a), factors.batch_strides(b)});
   return out.as(call.dtype);
 }
 
@@ -127,21 +116,12 @@ Tensor run_matmul(const Call& call) {
 }
 
 Tensor decompose_linear(const Call& call) {
-  Tensor result = matmul(call[kLeft], call[kRight]);
-  if (call.has(kBias)) result = add(result, call[kBias]);
-  if (const Op* activation = activation_of(call.attributes)) result = apply(*activation, {&result});
-  if (call.has(kResidual)) result = add(result, call[kResidual]);
-  return cast(result, call.dtype);
+  return cast(FusedOutput(call, 0).apply_to(matmul(call[kLeft], call[kRight]), kMaxRank), call.dtype);
 }
 
 Tensor run_linear(const Call& call) {
-  const auto is_row = [&](const Tensor& x) {
-    return x.rank() > 0 && x.shape().back() == x.size() && x.size() == call[kRight].shape().back();
-  };
-  const bool fits_kernel = call[kRight].rank() > 1 && (!call.has(kBias) || is_row(call[kBias])) &&
-                           (!call.has(kResidual) || call[kResidual].shape() == call.shape) &&
-                           product_shape(to_shape(call[kLeft].shape()),
-                                         to_shape(call[kRight].shape())) == to_shape(call.shape);
+  const bool fits_kernel = call[kRight].rank() > 1 && FusedOutput(call, 0).fits(call.shape, call.shape.size() - 1) &&
+      product_shape(to_shape(call[kLeft].shape()), to_shape(call[kRight].shape())) == to_shape(call.shape);
   return fits_kernel ? run_product(call) : decompose_linear(call);
 }
 
@@ -173,29 +153,6 @@ Tensor linear_gradient(const Backward& b) {
   return product_gradient(b[kLeft], b[kRight], sum_to_shape(b.cotangent, shape), b.input);
 }
 
-Tensor decompose_dequantize(const Call& call) {
-  const DType dtype = compute_type(call.dtype);
-  return cast(mul(sub(cast(call[0], dtype), cast(call[2], dtype)), call[1]), call.dtype);
-}
-
-Tensor pack(const Tensor& matrix, DType dtype, Layout layout,
-            const kernels::Quantization& quantization) {
-  if (matrix.rank() != 2)
-    fail(ErrorCode::shape_mismatch, "a packed weight must be a matrix, not {}", {matrix.shape()});
-  const Index depth = matrix.shape()[0];
-  const Index columns = matrix.shape()[1];
-  const kernels::WeightGeometry geometry = kernels::weight_geometry(layout, depth, columns);
-  Storage panels = allocate({geometry.slabs, geometry.slab_bytes}, 1);
-  kernels::pack_weight(layout, {matrix.data(), matrix.strides()[0], matrix.strides()[1]},
-                       quantization, depth, columns, panels.data());
-  return {std::move(panels),
-          dtype,
-          matrix.shape(),
-          {geometry.slab_bytes, geometry.panel_bytes},
-          0,
-          layout};
-}
-
 }  // namespace
 
 constexpr Op kMatmul{.name = "matmul",
@@ -217,47 +174,9 @@ constexpr Op kLinear{.name = "linear",
                      .gradient = linear_gradient,
                      .packable_input = kRight};
 
-constexpr Op kDequantize{
-    .name = "dequantize",
-    .required_inputs = 3,
-    .max_inputs = 3,
-    .dtype = [](const Operands& operands) { return promote_to_floating(operands.dtype(1)); },
-    .shape = rules::broadcast_all,
-    .run = decompose_dequantize};
-
 Family matmul_family() {
-  static constexpr std::array kOps{&kMatmul, &kLinear, &kDequantize};
+  static constexpr std::array kOps{&kMatmul, &kLinear};
   return kOps;
 }
 
-}  // namespace ops
-
-Tensor pack_weight(const Tensor& matrix) {
-  if (matrix.dtype() == DType::float16)
-    return ops::pack(matrix, DType::float16, Layout::float16_panels, {});
-  return ops::pack(matrix.as(DType::float32), DType::float32, Layout::dense_panels, {});
-}
-
-Tensor pack_quantized_weight(const Tensor& values, const Tensor& scale, const Tensor& zero_point) {
-  if (size_of(values.dtype()) != 1 || values.rank() != 2) {
-    fail(ErrorCode::invalid_argument, "expected an 8-bit matrix, not {} {}",
-         {values.dtype(), values.shape()});
-  }
-  const auto per_column = [&](const Tensor& x) {
-    if (x.size() != 1 && x.size() != values.shape()[1]) {
-      fail(ErrorCode::shape_mismatch, "{} is not one value per column of {}",
-           {x.shape(), values.shape()});
-    }
-    return views::broadcast(views::reshape(x, {x.size()}), {values.shape()[1]})
-        .dense(DType::float32);
-  };
-  // Unsigned values move down to the signed range, and their zero points with them.
-  const double shift = values.dtype() == DType::uint8 ? 128 : 0;
-  const Tensor stored = cast(sub(values, Tensor::scalar(shift, values.dtype())), DType::int8);
-  const Tensor scales = per_column(scale);
-  const Tensor zero_points = sub(per_column(zero_point), Tensor::scalar(shift, DType::float32));
-  return ops::pack(stored, DType::float32, Layout::int8_panels,
-                   {scales.data<float>(), zero_points.data<float>()});
-}
-
-}  // namespace fourlane
+}  // namespace fourlane::ops

@@ -15,6 +15,7 @@
 #include "ops/shaping.h"
 #include "ops/trigonometry.h"
 #include "ops/unary.h"
+#include "ops/packing.h"
 
 namespace fourlane::ops {
 namespace {

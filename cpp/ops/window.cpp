@@ -69,10 +69,8 @@ Tensor empty_image(DType dtype, Dims shape) {
   return channels_first(Tensor::empty(dtype, shape));
 }
 
-Windows::Windows(const Tensor& x, DType dtype, double fill, const Window& window,
-                 const Dims& output, Index channels, bool joins_taps)
-    : padded(channels_last(x).dense(dtype)) {
-  const int axes = window.size.size();
+Tensor Windows::pad_for(const Tensor& x, DType dtype, double fill, const Window& window, const Dims& output) {
+const int axes = window.size.size();
   Dims before = Dims::filled(axes + 2, 0);
   Dims after = before;
   for (int axis = 0; axis < axes; ++axis) {
@@ -82,9 +80,21 @@ Windows::Windows(const Tensor& x, DType dtype, double fill, const Window& window
                                           window.span(axis));
     after[axis + 1] = std::max<Index>(reach - window.before[axis] - x.shape()[axis + 2], 0);
   }
-  if (before != after || std::ranges::max(after) > 0) padded = pad(padded, before, after, fill);
+  const Tensor dense = channels_last(x).dense(dtype);
+  return before != after || std::ranges::max(after) > 0 ? pad(dense, before, after, fill) : dense;
+}
 
-  const Dims strides = dense_strides(padded.shape());
+std::optional<Index> Windows::row_stride() const {
+  Dims rows = patches.shape;
+  std::array strides{patches.strides};
+  kernels::coalesce(rows, strides);
+  return rows.size() == 1 && patches.runs.size() == 1 ? std::optional(strides[0][0]) : std::nullopt;
+}
+
+Windows::Windows(const Tensor& x, DType dtype, double fill, const Window& window, const Dims& output, Index channels, bool joins_taps)
+    : padded(pad_for(x, dtype, fill, window, output)) {
+  const int axes = window.size.size();
+const Dims strides = dense_strides(padded.shape());
   Dims taps = window.size;
   Dims tap_strides;
   patches.shape = {output[0]};

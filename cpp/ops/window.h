@@ -6,6 +6,7 @@
 
 #include "kernels/patches.h"
 #include "ops/op.h"
+#include <optional>
 
 namespace fourlane {
 
@@ -55,6 +56,12 @@ struct Windows {
   /// `joins_taps`, neighbouring taps are one run wherever they can be.
   Windows(const Tensor& x, DType dtype, double fill, const Window& window, const Dims& output,
           Index channels, bool joins_taps);
+
+  /// `x`, channel-last and dense, with all the padding that the windows reach.
+  static Tensor pad_for(const Tensor& x, DType dtype, double fill, const Window& window, const Dims& output);
+
+  /// If each patch is one run, and they are evenly spaced, then the input is their matrix.
+  std::optional<Index> row_stride() const;
 };
 
 }  // namespace ops

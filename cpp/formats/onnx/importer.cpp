@@ -8,12 +8,13 @@ namespace fourlane::onnx {
 namespace {
 
 const Lowering* find_lowering(const Message& node) {
-  if (!is_default_domain(node.text(NodeProto::domain))) return nullptr;
+  const std::string_view domain = node.text(NodeProto::domain);
+ const std::string name = format_text("{}{}{}", {is_default_domain(domain) ? "" : domain, is_default_domain(domain) ? "" : ".", node.text(NodeProto::op_type)});
   for (const Lowerings table :
-       {control_lowerings(), math_lowerings(), network_lowerings(), shape_lowerings(),
+       {control_lowerings(), convolution_lowerings(), quantized_lowerings(), math_lowerings(), network_lowerings(), shape_lowerings(),
         activation_lowerings(), indexing_lowerings(), pooling_lowerings(), random_lowerings(),
         resizing_lowerings(), signal_lowerings(), statistics_lowerings()}) {
-    const auto found = std::ranges::find(table, node.text(NodeProto::op_type), &Lowering::op_type);
+    const auto found = std::ranges::find(table, name, &Lowering::op_type);
     if (found != table.end()) return &*found;
   }
   return nullptr;
@@ -55,7 +56,7 @@ GraphImporter::GraphImporter(graph::Program& program, graph::Graph& target, cons
     fail(ErrorCode::unsupported, "sparse tensors are not supported");
   graph::Builder builder(program, target);
   for (const Message* tensor : proto.messages(GraphProto::initializer)) {
-    define(tensor->text(TensorProto::name), builder.constant(read_tensor(*tensor)));
+    define(tensor->text(TensorProto::name), read_constant(builder, *tensor));
   }
 }
 

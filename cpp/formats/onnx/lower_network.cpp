@@ -82,27 +82,7 @@ void lower_norm(NodeImport& node) {
   node.out(node.cast(node.apply(kRsqrt, {variance}), dtype), 2);
 }
 
-void lower_dequantize(NodeImport& node) {
-  Value* x = node.in(0);
-  const std::int64_t axis = node.integer("axis", 1);
-  if (node.integer("block_size", 0) != 0)
-    fail(ErrorCode::unsupported, "blocked quantisation is not supported");
-  const auto along_axis = [&](Value* parameter) {
-    const std::optional<Shape>& shape = parameter->type.shape;
-    if (shape && product(*shape) == 1) return node.apply(kReshape, {parameter, node.integers({})});
-    if (x->rank() < 0) fail(ErrorCode::unsupported, "the rank of the input must be fixed");
-    std::vector<std::int64_t> target(x->rank() - normalize_axis(axis, x->rank()), 1);
-    target[0] = -1;
-    return node.apply(kReshape, {parameter, node.integers(target)});
-  };
-  Value* zero_point = node.optional_in(2) != nullptr ? along_axis(node.in(2)) : node.number(0);
-  Value* result = node.apply(kDequantize, {x, along_axis(node.in(1)), zero_point});
-  const std::int64_t output_type = node.integer("output_dtype", 0);
-  node.out(output_type != 0 ? node.cast(result, read_dtype(output_type)) : result);
-}
-
 constexpr Lowering kTable[] = {
-    {"DequantizeLinear", lower_dequantize},
     {"Einsum", lower_einsum},
     {"Gemm", lower_gemm},
     {"Hardmax", lower_softmax, &kHardmax},

@@ -10,6 +10,7 @@
 #include "ops/logic.h"
 #include "ops/reduction.h"
 #include "ops/shaping.h"
+#include "ops/bitwise.h"
 
 namespace fourlane::onnx {
 namespace {
@@ -32,7 +33,10 @@ Tensor constant_value(NodeImport& node) {
   return read_tensor(value->message(AttributeProto::tensor));
 }
 
-void lower_constant(NodeImport& node) { node.out(node.constant(constant_value(node))); }
+void lower_constant(NodeImport& node) {
+ const Message* value = node.attribute("value");
+ node.out(value != nullptr ? read_constant(node, value->message(AttributeProto::tensor)) : node.constant(constant_value(node)));
+}
 
 void lower_constant_of_shape(NodeImport& node) {
   const Tensor value = node.attribute("value") != nullptr ? reshape(constant_value(node), {})
@@ -42,18 +46,25 @@ void lower_constant_of_shape(NodeImport& node) {
 
 void lower_identity(NodeImport& node) { node.out(node.in(0)); }
 
-void cast_to(NodeImport& node, DType dtype) {
+void cast_to(NodeImport& node, DType dtype, bool is_four_bit) {
   // These two concern only 8-bit floats, which are refused.
   node.attribute("saturate");
   node.attribute("round_mode");
-  node.out(node.cast(node.in(0), dtype));
+  Value* result = node.cast(node.in(0), dtype);
+  if (is_four_bit) {
+    Value* shift = node.constant(Tensor::scalar(4, dtype));
+    result = node.apply(kRightShift, {node.apply(kLeftShift, {result, shift}), shift});
+    result->type.is_four_bit = true;
+  }
+  node.out(result);
 }
 
 void lower_cast(NodeImport& node) {
-  cast_to(node, read_dtype(node.required_attribute("to").integer(AttributeProto::integer)));
+  const std::int64_t code = node.required_attribute("to").integer(AttributeProto::integer);
+  cast_to(node, read_dtype(code), is_four_bit(code));
 }
 
-void lower_cast_like(NodeImport& node) { cast_to(node, node.in(1)->type.dtype); }
+void lower_cast_like(NodeImport& node) { cast_to(node, node.in(1)->type.dtype, node.in(1)->type.is_four_bit); }
 
 void lower_range(NodeImport& node) {
   node.attribute("stash_type");  // Ranges are always computed in float64.

@@ -92,6 +92,8 @@ struct Lowering {
 using Lowerings = std::span<const Lowering>;
 
 Lowerings control_lowerings();
+Lowerings convolution_lowerings();
+Lowerings quantized_lowerings();
 Lowerings math_lowerings();
 Lowerings network_lowerings();
 Lowerings shape_lowerings();
@@ -105,6 +107,13 @@ Lowerings statistics_lowerings();
 
 /// `x` as a matrix whose rows are indexed by the axes before `axis`.
 Value* flatten(NodeImport& node, Value* x, std::int64_t axis);
+
+/// The window and the groups of a convolution.
+Attributes conv_attributes(NodeImport& node);
+
+/// The float32 product of `x`, quantised to uint8 by its own range, with an 8-bit weight. The
+/// zero point may be null.
+Value* quantized_product(NodeImport& node, Value* x, Value* weight, Value* scale, Value* zero_point);
 
 /// Applies the row's op to the node's inputs as they are.
 void lower_directly(NodeImport& node);

@@ -7,6 +7,17 @@
 namespace fourlane::onnx {
 namespace {
 
+constexpr int kUint4 = 21;
+constexpr int kInt4 = 22;
+
+/// Gives each 4-bit value a byte.
+Storage widen_nibbles(const Storage& packed, Index count, bool is_signed) {
+  Storage bytes(count);
+  const int sign = is_signed ? 8 : 0;
+  for (Index i = 0; i < count; ++i) bytes.data<std::int8_t>()[i] = static_cast<std::int8_t>((((packed.data<std::uint8_t>()[i / 2] >> (i % 2 * 4)) & 15) ^ sign) - sign);
+  return bytes;
+}
+
 Storage read_elements(const Message& proto, DType dtype) {
   if (Storage raw = proto.blob(TensorProto::raw_data)) return raw;
   if (dtype == DType::float32) return proto.fixed_width(TensorProto::float_data, 4);
@@ -21,11 +32,15 @@ Storage read_elements(const Message& proto, DType dtype) {
 
 }  // namespace
 
+bool is_four_bit(std::int64_t code) { return code == kUint4 || code == kInt4; }
+
 DType read_dtype(std::int64_t code) {
   switch (code) {
     case 1: return DType::float32;
-    case 2: return DType::uint8;
-    case 3: return DType::int8;
+    case 2:
+ case kUint4: return DType::uint8;
+    case 3:
+ case kInt4: return DType::int8;
     case 4: return DType::uint16;
     case 5: return DType::int16;
     case 6: return DType::int32;
@@ -63,13 +78,21 @@ Tensor read_tensor(const Message& proto) {
     shape.push_back(checked_axis_size(size));
   check_shape(shape, size_of(dtype));
   Storage elements = read_elements(proto, dtype);
-  if (elements.size() != product(shape) * size_of(dtype)) {
+  const bool is_packed = is_four_bit(proto.integer(TensorProto::data_type));
+ if (elements.size() != (is_packed ? divide_up(product(shape), 2) : product(shape) * size_of(dtype))) {
     fail(ErrorCode::invalid_model, "tensor \"{}\" is {} {} but has {} bytes",
          {name, dtype, shape, elements.size()});
   }
-  // Kernels rely on a bool being 0 or 1.
+  if (is_packed) elements = widen_nibbles(elements, product(shape), dtype == DType::int8);
+ // Kernels rely on a bool being 0 or 1.
   const DType stored = dtype == DType::boolean ? DType::uint8 : dtype;
   return Tensor(std::move(elements), stored, shape, dense_strides(shape)).as(dtype);
+}
+
+graph::Value* read_constant(graph::Builder& builder, const Message& proto) {
+  graph::Value* value = builder.constant(read_tensor(proto));
+  value->type.is_four_bit = is_four_bit(proto.integer(TensorProto::data_type));
+  return value;
 }
 
 graph::Port read_port(const Message& proto) {

@@ -4,6 +4,7 @@
 
 #include "formats/onnx/message.h"
 #include "graph/ir.h"
+#include "graph/edit.h"
 
 namespace fourlane::onnx {
 
@@ -11,7 +12,11 @@ namespace fourlane::onnx {
 DType read_dtype(std::int64_t code);
 
 /// A TensorProto. Raw data is shared, not copied.
+/// Whether the element type is int4 or uint4, which read as int8 and uint8.
+bool is_four_bit(std::int64_t code);
+
 Tensor read_tensor(const Message& proto);
+graph::Value* read_constant(graph::Builder& builder, const Message& proto);
 
 /// A ValueInfoProto that describes a tensor.
 graph::Port read_port(const Message& proto);

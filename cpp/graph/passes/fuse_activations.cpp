@@ -81,9 +81,20 @@ const Op* activation_for(double factor, const Value* x, const Value* gate) {
   return activation;
 }
 
+/// x, if `value` is x clipped to [0, 6].
+Value* clipped_to_six(const Value* value) {
+  if (scalar_of(operand_of(value, ops::kClip, 1)) == 0 && scalar_of(operand_of(value, ops::kClip, 2)) == 6) return operand_of(value, ops::kClip);
+  const Value* floored = operand_of(value, ops::kMinimum);
+  return scalar_of(operand_of(value, ops::kMinimum, 1)) == 6 && scalar_of(operand_of(floored, ops::kMaximum, 1)) == 0 ? operand_of(floored, ops::kMaximum) : nullptr;
+}
+
 }  // namespace
 
 void fuse_activations(Program& program, Node& node) {
+  if (Value* x = node.op != nullptr ? clipped_to_six(node.output()) : nullptr) {
+    commit(node, Builder(program, node).apply(ops::kRelu6, {x}));
+    return;
+  }
   if ((node.op != &ops::kMul && node.op != &ops::kDiv) || !is_floating(node.output()->type.dtype))
     return;
   // The factor of one half may be outside the product, or on either side of it.

@@ -10,7 +10,7 @@ namespace fourlane::graph {
 /// Folds constants and shape arithmetic, inlines decided branches, and drops ops that do nothing.
 void simplify(Program& program, Node& node);
 
-/// GELU, exact or through tanh, and SiLU, in any algebraic arrangement.
+/// GELU, exact or through tanh, and SiLU, in any algebraic arrangement; and ReLU6.
 void fuse_activations(Program& program, Node& node);
 
 /// Layer norm and RMS norm, with the weight and bias that follow.
@@ -19,7 +19,10 @@ void fuse_norms(Program& program, Node& node);
 /// matmul, scale, mask, bias, softmax, matmul.
 void fuse_attention(Program& program, Node& node);
 
-/// The bias, activation and residual that follow a product.
+/// Products of dequantised operands become integer ones.
+void fuse_quantized(Program& program, Node& node);
+
+/// The scale, bias, activation and residual that follow a product or convolution.
 void fuse_linear(Program& program, Node& node);
 
 /// Nodes that compute the same thing from the same values.
@@ -28,10 +31,11 @@ void merge_duplicates(Program& program, Node& node);
 /// Elementwise ops whose intermediate results nothing else reads.
 void fuse_chains(Program& program, Node& node);
 
-/// Constant right operands of products.
+/// The constant weights of products and convolutions.
 void pack_weights(Program& program, Node& node);
 
-/// Whether `node` dequantises constants that `pack_weights` will keep in 8 bits.
-bool is_packable_dequantization(const Node& node);
+/// Whether `node` dequantises a constant weight. Folding it waits for `pack_weights`, which may
+/// keep it small.
+bool is_weight_dequantization(const Node& node);
 
 }  // namespace fourlane::graph

@@ -15,7 +15,7 @@ bool is_worth_folding(const Node& node) {
   constexpr double kMaxGrowth = 4;
   if (node.op->written_inputs != 0) return false;
   const Type& type = node.output()->type;
-  if (!type.shape || !product(*type.shape).is_number() || is_packable_dequantization(node))
+  if (!type.shape || !product(*type.shape).is_number() || is_weight_dequantization(node))
     return false;
   double input_bytes = 0;
   for (const Value* input : node.inputs) {
