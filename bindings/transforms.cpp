@@ -86,6 +86,9 @@ EMSCRIPTEN_BINDINGS(transforms) {
   emscripten::function("attachRule", attach_rule);
   emscripten::function("lastId", +[] { return static_cast<double>(Observer::last_id()); });
   emscripten::function(
+      "continueIdsAfter",
+      +[](double id) { Observer::continue_ids_after(static_cast<std::uint64_t>(id)); });
+  emscripten::function(
       "forgetSince", +[](double mark) { Tape::forget_since(static_cast<std::uint64_t>(mark)); });
   emscripten::function("startTrace", start_trace);
   emscripten::function("finishTrace", finish_trace);

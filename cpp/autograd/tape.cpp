@@ -74,6 +74,20 @@ bool Tape::needs_parts(const Call& call) const {
   return call.op.gradient == nullptr && follows_any(call.inputs);
 }
 
+bool Tape::saves(const Storage& storage) const {
+  for (; indexed_ < entries_.size(); ++indexed_) {
+    maybe_saved_.insert(entries_[indexed_].output.storage().block());
+    for (const Tensor& x : entries_[indexed_].inputs) maybe_saved_.insert(x.storage().block());
+  }
+  if (!maybe_saved_.contains(storage.block())) return false;
+  const auto is_target = [&](const Tensor& saved) { return saved.storage() == storage; };
+  const bool is_saved = std::ranges::any_of(entries_, [&](const Entry& entry) {
+    return is_target(entry.output) || std::ranges::any_of(entry.inputs, is_target);
+  });
+  if (!is_saved) maybe_saved_.erase(storage.block());
+  return is_saved;
+}
+
 void Tape::check_write(const Call& call) const {
   if (follows_any(call.inputs)) {
     fail(ErrorCode::invalid_argument,
@@ -82,12 +96,7 @@ void Tape::check_write(const Call& call) const {
   }
   for (int input = 0; (call.op.written_inputs >> input) != 0; ++input) {
     if (((call.op.written_inputs >> input) & 1U) == 0 || !call.has(input)) continue;
-    const auto is_target = [&](const Tensor& saved) {
-      return saved.storage() == call[input].storage();
-    };
-    if (std::ranges::any_of(entries_, [&](const Entry& entry) {
-          return is_target(entry.output) || std::ranges::any_of(entry.inputs, is_target);
-        })) {
+    if (saves(call[input].storage())) {
       fail(ErrorCode::invalid_argument,
            "cannot write in place to a value that is saved for a gradient");
     }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "ops/observer.h"
@@ -52,10 +53,15 @@ class Tape final : public Observer {
   Entry* find(const Tensor& x);
   bool follows(const Tensor& x) const { return const_cast<Tape*>(this)->find(x) != nullptr; }
   bool follows_any(Inputs inputs) const;
+  bool saves(const Storage& storage) const;
   void recompute_through(std::size_t last);
   void propagate(const Entry& entry);
 
   std::vector<Entry> entries_;
+  /// The storage that the first `indexed_` entries hold, or held before they were forgotten. It is
+  /// brought up to date only by a write, since most tapes see none.
+  mutable std::set<const Storage::Block*> maybe_saved_;
+  mutable std::size_t indexed_ = 0;
 };
 
 }  // namespace fourlane

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-
 #include <vector>
+
 #include "core/function_ref.h"
 
 namespace fourlane {

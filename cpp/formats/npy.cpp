@@ -51,7 +51,9 @@ Dims parse_shape(std::string_view text) {
 
 Tensor decode(std::span<const std::byte> file) {
   const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
-  if (!text.starts_with(kMagic) || text.size() < 12) {
+  if (!text.empty() && kMagic.starts_with(text.substr(0, kMagic.size())) && text.size() < 12)
+    fail(ErrorCode::invalid_model, "the file is cut off within its header");
+  if (!text.starts_with(kMagic)) {
     refuse_mistaken_file(text, "a .npy file");
     fail(ErrorCode::invalid_model, "this is not a .npy file");
   }

@@ -119,6 +119,7 @@ void Reader::push(std::span<const std::byte> chunk) {
 }
 
 Archive Reader::finish() {
+  if (header_.empty()) refuse_mistaken_file(header_, "a safetensors file");
   if (!has_header_) fail(ErrorCode::invalid_model, "the file is cut off within its header");
   if (next_ < entries_.size())
     fail(ErrorCode::invalid_model, "the file is cut off within \"{}\"", {entries_[next_].name});

@@ -56,6 +56,7 @@ Tensor Observer::run(const Call& call) {
 }
 
 std::uint64_t Observer::last_id() { return id_count; }
+void Observer::continue_ids_after(std::uint64_t id) { id_count += id; }
 std::uint64_t Observer::next_id() { return ++id_count; }
 
 }  // namespace fourlane

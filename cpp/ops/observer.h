@@ -38,6 +38,8 @@ class Observer {
 
   /// Ids only grow, so a list of results is sorted by them.
   static std::uint64_t last_id();
+  /// For a new instance of the engine, whose tensors may carry the ids that an earlier one gave.
+  static void continue_ids_after(std::uint64_t id);
 
   /// Whether it needs to see the call's decomposition rather than the call.
   virtual bool needs_parts(const Call& call) const = 0;

@@ -68,14 +68,15 @@ Tensor run_normal(const Call& call) {
   });
 }
 
+bool holds(DType dtype, double value) {
+  return value == std::trunc(value) && std::abs(value) <= 0x1p53 &&
+         Tensor::scalar(value, dtype).item<double>() == value;
+}
+
 Tensor run_integer(const Call& call) {
   const double low = call.attributes.real(1);
   const double high = call.attributes.real(2);
-  const auto fits = [&](double value) {
-    return value == std::trunc(value) && std::abs(value) <= 0x1p53 &&
-           Tensor::scalar(value, call.dtype).item<double>() == value;
-  };
-  if (!(low < high) || !fits(low) || !fits(high - 1)) {
+  if (!(low < high) || !holds(call.dtype, low) || !holds(call.dtype, high - 1)) {
     fail(ErrorCode::invalid_argument,
          "the bounds must be whole numbers that {} holds, with low < high", {call.dtype});
   }
@@ -88,6 +89,10 @@ Tensor run_integer(const Call& call) {
 }
 
 Tensor permutation(const Call& call) {
+  const double last = call.attributes.real(1) - 1;
+  if (last > 0 && !holds(call.dtype, last))
+    fail(ErrorCode::invalid_argument, "the length must be a whole number that {} holds",
+         {call.dtype});
   return argsort(random_uniform(call[0], {call.attributes.integer(1)}, 0, 1, DType::float64));
 }
 

@@ -11,6 +11,7 @@ export * from './io/image.js';
 export type { Source } from './io/source.js';
 export { memory, type MemoryInfo } from './memory/heap.js';
 export { dispose, keep, scope } from './memory/scope.js';
+export { walk } from './memory/walk.js';
 export { loadModel, type LoadOptions, type Progress } from './model/load.js';
 export type { Model, Port, ProfileOptions, RunOptions } from './model/model.js';
 export type { ChromeTrace, Profile, ProfileRow } from './model/profile.js';
@@ -35,7 +36,7 @@ export { info, init, shutdown } from './runtime/init.js';
 export { tensor, type TensorOptions, type TensorSource } from './tensor/create.js';
 export type { Element, NestedElements } from './tensor/read.js';
 export { Tensor } from './tensor/tensor.js';
-export { compile, type Compiled } from './transforms/compile.js';
+export { compile, type Compiled, retraceOn } from './transforms/compile.js';
 export { customGradient, type ValueWithGradient } from './transforms/custom-gradient.js';
 export {
   checkpoint,

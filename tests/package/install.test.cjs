@@ -96,7 +96,7 @@ describe('from the tarball', () => {
 
   test("a user's Jest loads it with no configuration", () => {
     expect(JSON.parse(tool(app, 'jest', '--json'))).toMatchObject({
-      numPassedTests: 1,
+      numPassedTests: 2,
       success: true,
     });
   });
@@ -110,7 +110,7 @@ describe('from the tarball', () => {
       try {
         const page = await browser.newPage();
         await page.goto(url);
-        expect(await page.locator('output').textContent()).toBe(`y=6 threads=${threads}`);
+        expect(await page.locator('output').textContent()).toBe(`y=6 weight=2 threads=${threads}`);
       } finally {
         await close();
       }

@@ -144,6 +144,8 @@ export async function loadSafetensors(source: Source): Promise<Safetensors> {
 }
 
 async function save(path: string | URL, bytes: Uint8Array): Promise<void> {
+  if (typeof path !== 'string' && classOf(path) !== 'URL')
+    throw invalid('save', `expected a path or a file URL, not ${classOf(path)}`);
   try {
     await platform().writeFile(path, bytes);
   } catch (cause) {

@@ -5,6 +5,7 @@
 
 import { type Engine, engine } from '../runtime/engine.js';
 import type { Cell } from './cell.js';
+import { pruneScopes } from './scope.js';
 
 /** For cells that may be garbage. One that has moved out and come back has proved that it is not. */
 const UNPROVEN_BYTE_BUDGET = 192 * 2 ** 20;
@@ -18,6 +19,8 @@ let byteCount = 0;
 let unprovenByteCount = 0;
 let unwatchedCount = 0;
 let isWatchScheduled = false;
+/** Counts down by the 4 KiB pages of each cell that is admitted. */
+let pagesUntilPruning = CELL_BUDGET;
 
 const finalizers = new FinalizationRegistry<Cell>(free);
 
@@ -63,6 +66,7 @@ export function admit(host: Engine, cell: Cell, handle: number, anchor: object):
   byteCount += cell.size;
   if (!cell.hasMovedOut) unprovenByteCount += cell.size;
   unwatchedCount++;
+  pagesUntilPruning -= 1 + (cell.size >>> 12);
   if (!isWatchScheduled) {
     isWatchScheduled = true;
     void Promise.resolve().then(watchSurvivors);
@@ -107,24 +111,40 @@ function evictWhile(host: Engine, shouldContinue: () => boolean, spared = 0): vo
   }
 }
 
-/** The largest share of a budget that is in use. */
-function pressure(): number {
-  return Math.max(
-    unprovenByteCount / UNPROVEN_BYTE_BUDGET,
-    byteCount / BYTE_BUDGET,
-    cellCount / CELL_BUDGET,
+/** Above the budgets while the engine holds more than they allow, as it does on a long tape. */
+let unprovenByteLimit = UNPROVEN_BYTE_BUDGET;
+let byteLimit = BYTE_BUDGET;
+let cellLimit = CELL_BUDGET;
+
+function isOverBudget(): boolean {
+  return (
+    unprovenByteCount > UNPROVEN_BYTE_BUDGET || byteCount > BYTE_BUDGET || cellCount > CELL_BUDGET
   );
 }
 
-/** More than 1 while the engine holds so much, as on a long tape, that trying at every op is futile. */
-let tolerated = 1;
+/** It grows by a factor, so that all the futile searches together take linear time. */
+function limitFor(used: number, budget: number): number {
+  return used > budget ? used * 1.25 : budget;
+}
+
+function setLimits(): void {
+  unprovenByteLimit = limitFor(unprovenByteCount, UNPROVEN_BYTE_BUDGET);
+  byteLimit = limitFor(byteCount, BYTE_BUDGET);
+  cellLimit = limitFor(cellCount, CELL_BUDGET);
+}
 
 export function enforceBudget(host: Engine): void {
-  const current = pressure();
-  if (current <= 1) tolerated = 1;
-  if (current <= tolerated) return;
-  evictWhile(host, () => pressure() > 1, 1);
-  if (pressure() > 1) tolerated = pressure() + 0.25;
+  if (!isOverBudget()) {
+    setLimits();
+  } else if (
+    unprovenByteCount > unprovenByteLimit ||
+    byteCount > byteLimit ||
+    cellCount > cellLimit
+  ) {
+    evictWhile(host, isOverBudget, 1);
+    setLimits();
+  }
+  if (pagesUntilPruning < 0) pagesUntilPruning = CELL_BUDGET + pruneScopes();
 }
 
 /** Throws the error of a native call that has failed, unless moving everything out makes room for it. */

@@ -1,26 +1,6 @@
 import { classOf, FourlaneError } from '../errors.js';
-import { Tensor, tracking } from '../tensor/tensor.js';
-
-/** Calls `visit` on each tensor within arrays, maps, sets and objects, at any depth. */
-function forEachTensor(
-  value: unknown,
-  visit: (tensor: Tensor) => void,
-  seen = new Set<unknown>(),
-): void {
-  if (value instanceof Tensor) {
-    visit(value);
-  } else if (
-    typeof value === 'object' &&
-    value !== null &&
-    !ArrayBuffer.isView(value) &&
-    !seen.has(value)
-  ) {
-    seen.add(value);
-    const isCollection = ['Map', 'Set'].includes(classOf(value));
-    const items = isCollection ? (value as Set<unknown>).values() : Object.values(value);
-    for (const item of items) forEachTensor(item, visit, seen);
-  }
-}
+import { type Tensor, tracking } from '../tensor/tensor.js';
+import { forEachTensor } from './walk.js';
 
 /** Disposes of every tensor in the arguments, however they are nested. */
 export function dispose(...values: unknown[]): void {
@@ -35,6 +15,42 @@ const kept = new WeakSet<Tensor>();
 export function keep<T>(value: T): T {
   forEachTensor(value, (tensor) => kept.add(tensor));
   return value;
+}
+
+/** Disposes of what a scope has made, except what is exempt. */
+export function disposeUnlessKept(made: readonly Tensor[]): void {
+  for (const tensor of made) if (!tensor.disposed && !kept.has(tensor)) tensor.dispose();
+}
+
+/** How much a scope holds of what has moved out of the heap, counting each tensor as at least a page. */
+const MAX_OUTSIDE_BYTES = 128 * 2 ** 20;
+const MIN_TENSOR_BYTES = 4096;
+
+/** What each running scope has made. */
+const open: Tensor[][] = [];
+
+/**
+ * A scope's list would keep the garbage of a long loop within it from the collector. So the lists
+ * drop what is disposed of, and the oldest of what has moved out. Gives how many tensors remain.
+ */
+export function pruneScopes(): number {
+  let remaining = 0;
+  for (const made of open) {
+    let outsideBytes = 0;
+    let first = made.length;
+    for (let i = made.length - 1; i >= 0; i--) {
+      const { cell } = made[i];
+      if (cell === null) continue;
+      if (cell.outside !== null) {
+        if (outsideBytes > MAX_OUTSIDE_BYTES) continue;
+        outsideBytes += Math.max(cell.size, MIN_TENSOR_BYTES);
+      }
+      made[--first] = made[i];
+    }
+    made.splice(0, first);
+    remaining += made.length;
+  }
+  return remaining;
 }
 
 function refuseAsync(): never {
@@ -52,7 +68,7 @@ export function scope<T>(body: () => T): T {
   const outer = tracking.made;
   const made: Tensor[] = [];
   const returned = new Set<Tensor>();
-  tracking.made = made;
+  open.push((tracking.made = made));
   try {
     const result = body();
     if (classOf(result) === 'Promise') refuseAsync();
@@ -60,6 +76,7 @@ export function scope<T>(body: () => T): T {
     return result;
   } finally {
     tracking.made = outer;
+    open.pop();
     for (const tensor of made) {
       if (tensor.disposed) continue;
       if (returned.has(tensor)) outer?.push(tensor);

@@ -1,4 +1,4 @@
-import { FourlaneError, gelu, type Tensor } from 'fourlane';
+import { FourlaneError, gelu, scope, type Tensor } from 'fourlane';
 
 import { Dropout, Linear } from './layers.js';
 import { Module } from './module.js';
@@ -54,12 +54,14 @@ export class MultiHeadAttention extends Module {
         .swapAxes(-2, -3);
       return turns ? heads.rotary() : heads;
     };
-    const mixed = inHeads(this.query, x, rotary).attention(
-      inHeads(this.key, context, rotary),
-      inHeads(this.value, context, false),
-      { causal, mask },
-    );
-    return this.output.forward(mixed.swapAxes(-2, -3).flatten(-2));
+    return scope(() => {
+      const mixed = inHeads(this.query, x, rotary).attention(
+        inHeads(this.key, context, rotary),
+        inHeads(this.value, context, false),
+        { causal, mask },
+      );
+      return this.output.forward(mixed.swapAxes(-2, -3).flatten(-2));
+    });
   }
 }
 
@@ -95,10 +97,12 @@ export class TransformerBlock extends Module {
   }
 
   forward(x: Tensor, { mask }: Pick<AttentionInputs, 'mask'> = {}): Tensor {
-    const y = x.add(
-      this.dropout.forward(this.attention.forward(this.attentionNorm.forward(x), { mask })),
-    );
-    const hidden = this.activation(this.up.forward(this.feedForwardNorm.forward(y)));
-    return y.add(this.dropout.forward(this.down.forward(hidden)));
+    return scope(() => {
+      const y = x.add(
+        this.dropout.forward(this.attention.forward(this.attentionNorm.forward(x), { mask })),
+      );
+      const hidden = this.activation(this.up.forward(this.feedForwardNorm.forward(y)));
+      return y.add(this.dropout.forward(this.down.forward(hidden)));
+    });
   }
 }

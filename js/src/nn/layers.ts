@@ -1,4 +1,4 @@
-import { type Indices, randn, type Tensor } from 'fourlane';
+import { FourlaneError, type Indices, randn, type Tensor } from 'fourlane';
 
 import { initial, Module } from './module.js';
 
@@ -36,6 +36,8 @@ export class Embedding extends Module {
 export class Dropout extends Module {
   constructor(readonly rate = 0.5) {
     super();
+    if (!(rate >= 0 && rate <= 1))
+      throw new FourlaneError('invalid_argument', 'Dropout: the rate must be a number from 0 to 1');
   }
 
   forward(x: Tensor): Tensor {

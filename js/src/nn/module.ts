@@ -1,6 +1,6 @@
-import { FourlaneError, rand, Tensor } from 'fourlane';
+import { FourlaneError, rand, retraceOn, type Tensor, walk } from 'fourlane';
 
-import { copyState } from '../training/state.js';
+import { allowUsing, copyState, namedTensors } from '../training/state.js';
 
 const buffers = new WeakSet<Tensor>();
 
@@ -16,28 +16,8 @@ export function initial(shape: readonly number[], fanIn: number): Tensor {
   return rand(shape, { low: -bound, high: bound });
 }
 
-function visit(
-  value: unknown,
-  path: string,
-  found: (value: Tensor | Module, path: string) => void,
-  seen: Set<unknown>,
-): void {
-  if (value instanceof Tensor) {
-    found(value, path);
-    return;
-  }
-  if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value) || seen.has(value))
-    return;
-  seen.add(value);
-  if (value instanceof Module) found(value, path);
-  const entries =
-    value instanceof Module
-      ? value.members()
-      : value instanceof Map
-        ? [...(value as Map<unknown, unknown>)]
-        : Object.entries(value);
-  for (const [key, item] of entries)
-    visit(item, path === '' ? String(key) : `${path}.${String(key)}`, found, seen);
+function contentsOf(value: unknown): unknown {
+  return value instanceof Module ? new Map(value.members()) : value;
 }
 
 // eslint-disable-next-line @typescript-eslint/no-empty-object-type -- the symbol may not exist.
@@ -48,8 +28,17 @@ export interface Module extends Disposable {}
  * objects. Each floating tensor is a parameter, unless it is marked with `buffer`.
  */
 export abstract class Module {
+  #training = true;
+  readonly #readTraining = (): boolean => this.#training;
+
   /** Whether dropout drops, and batch norm learns its statistics. */
-  training = true;
+  get training(): boolean {
+    return retraceOn(this.#readTraining);
+  }
+
+  set training(training: boolean) {
+    this.#training = training;
+  }
 
   /** @internal What may hold tensors, by name. */
   members(): [string, unknown][] {
@@ -58,14 +47,7 @@ export abstract class Module {
 
   /** The parameters and buffers themselves, by paths such as `blocks.0.weight`. */
   state(): Record<string, Tensor> {
-    const entries: [string, Tensor][] = [];
-    visit(
-      this,
-      '',
-      (value, path) => value instanceof Tensor && entries.push([path, value]),
-      new Set(),
-    );
-    return Object.fromEntries(entries);
+    return namedTensors(this, contentsOf);
   }
 
   /** The tensors to train, by path. One that is shared appears once. */
@@ -88,7 +70,10 @@ export abstract class Module {
   }
 
   train(training = true): this {
-    visit(this, '', (value) => value instanceof Module && (value.training = training), new Set());
+    walk(this, (value) => {
+      if (value instanceof Module) value.training = training;
+      return contentsOf(value);
+    });
     return this;
   }
 
@@ -101,16 +86,15 @@ export abstract class Module {
   }
 }
 
-Object.assign(Module.prototype, {
-  [(Symbol.dispose as symbol | undefined) ?? Symbol.for('Symbol.dispose')](this: Module) {
-    this.dispose();
-  },
-});
+allowUsing(Module.prototype);
 
 /** A module or a function that takes one tensor. */
 export type Layer = { forward(x: Tensor): Tensor } | ((x: Tensor) => Tensor);
 
-/** Runs layers one after another. Its state is named by their positions. */
+/**
+ * Runs layers one after another. Its state is named by their positions. A layer may hold on to its
+ * input, so the results in between are left for a `scope` around the call to free.
+ */
 export class Sequential extends Module {
   readonly layers: Layer[];
 

@@ -16,7 +16,11 @@ function stateFor(seed: number | bigint): Tensor {
 // eslint-disable-next-line @typescript-eslint/no-empty-object-type -- the symbol may not exist.
 export interface Generator extends Disposable {}
 
-/** A stream of random numbers. A seed gives the same ones on every host and at any thread count. */
+/**
+ * A stream of random numbers. A seed gives the same uniform numbers, integers, permutations and
+ * dropout on every host and at any thread count. Normal numbers may differ between builds by
+ * rounding, and so, rarely, may a `categorical` draw that is nearly a tie.
+ */
 export class Generator {
   /** @internal The seed and the counter. */
   readonly words: Tensor;
@@ -61,9 +65,8 @@ export function defaultGenerator(): Generator {
 
 /** Seeds the default generator, which makes a program repeatable. */
 export function seed(value: number | bigint): void {
-  const isNew = shared === undefined || shared.words.disposed;
-  if (isNew) shared = keep(new Generator(value));
-  else defaultGenerator().seed(value);
+  if (shared === undefined || shared.words.disposed) shared = keep(new Generator(value));
+  else shared.seed(value);
 }
 
 export interface RandomSource {
@@ -85,6 +88,11 @@ export function draw(
 ): Tensor {
   const run = (state: Tensor): Tensor =>
     op(name).apply(operand === undefined ? [state] : [state, operand], attributes);
+  if (options.generator !== undefined) {
+    if (!(options.generator instanceof Generator))
+      throw invalid(name, 'the generator must be a Generator; a number goes in `seed`');
+    if (options.seed !== undefined) throw invalid(name, 'give a generator or a seed, not both');
+  }
   if (options.seed === undefined) return run((options.generator ?? defaultGenerator()).words);
   // A trace must make the state afresh on each run.
   return through(

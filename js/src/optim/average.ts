@@ -1,12 +1,23 @@
-import { dispose, FourlaneError, scope, type Tensor, tensor, tensorsOf } from 'fourlane';
+import { dispose, FourlaneError, scope, type Tensor, tensor } from 'fourlane';
 
-import { copyState, type Stateful } from '../training/state.js';
+import {
+  allowUsing,
+  copyState,
+  type Stateful,
+  stateFrom,
+  trainable,
+  wideType,
+} from '../training/state.js';
+
+// eslint-disable-next-line @typescript-eslint/no-empty-object-type -- the symbol may not exist.
+export interface WeightAverage extends Disposable {}
 
 /** A running average of parameters, which often generalises better than their last values. */
 export class WeightAverage implements Stateful {
   /** How many values it has averaged. */
   count = 0;
   private readonly parameters: Tensor[];
+  private readonly paths: string[];
   private readonly averages: Tensor[];
   private readonly decay: number | undefined;
 
@@ -14,10 +25,10 @@ export class WeightAverage implements Stateful {
   constructor(parameters: unknown, { decay }: { decay?: number } = {}) {
     if (decay !== undefined && !(decay >= 0 && decay <= 1))
       throw new FourlaneError('invalid_argument', `decay must be from 0 to 1, not ${decay}`);
-    this.parameters = [...new Set(tensorsOf(parameters))];
-    this.averages = scope(() =>
-      this.parameters.map((x) => x.cast(x.dtype === 'float64' ? x.dtype : 'float32').clone()),
-    );
+    const paths = trainable('WeightAverage', parameters);
+    this.parameters = [...paths.keys()];
+    this.paths = [...paths.values()];
+    this.averages = scope(() => this.parameters.map((x) => x.cast(wideType(x)).clone()));
     this.decay = decay;
   }
 
@@ -51,7 +62,10 @@ export class WeightAverage implements Stateful {
   }
 
   state(): Record<string, Tensor> {
-    return { ...Object.fromEntries(this.averages.entries()), count: tensor(BigInt(this.count)) };
+    const averages = this.paths.map(
+      (path, i) => [`${path || '0'}.average`, this.averages[i]] as const,
+    );
+    return stateFrom([...averages, ['count', tensor(BigInt(this.count))]]);
   }
 
   loadState(state: Readonly<Record<string, Tensor>>): void {
@@ -65,3 +79,5 @@ export class WeightAverage implements Stateful {
     dispose(this.averages);
   }
 }
+
+allowUsing(WeightAverage.prototype);

@@ -10,9 +10,10 @@ import {
   scope,
   type Source,
   Tensor,
+  walk,
 } from 'fourlane';
 
-import { checkState, copyState, type Stateful } from '../training/state.js';
+import { checkState, type State, type Stateful, stateFrom } from '../training/state.js';
 
 const VERSION_KEY = 'fourlane.checkpoint';
 const VERSION = '1';
@@ -23,57 +24,51 @@ export type CheckpointParts = Readonly<Record<string, object>>;
 
 export type Metadata = Record<string, string>;
 
-function isStateful(part: object): part is Stateful {
-  return typeof (part as Partial<Stateful>).loadState === 'function';
+function isStateful(part: unknown): part is Stateful {
+  return typeof (Object(part) as Partial<Stateful>).loadState === 'function';
 }
 
-function named(value: unknown, path: string): [string, Tensor][] {
-  if (value instanceof Tensor) return [[path, value]];
-  if (typeof value !== 'object' || value === null) return [];
-  const entries =
-    value instanceof Map
-      ? [...(value as Map<unknown, unknown>)]
-      : Object.entries(isStateful(value) ? value.state() : value);
-  return entries.flatMap(([key, item]) => named(item, `${path}.${String(key)}`));
+/** One tensor or stateful object: its tensors by their names in the file, and how to load them. */
+interface Piece {
+  entries: [string, Tensor][];
+  load(file: State): void;
 }
 
-function stateOf(parts: CheckpointParts): Record<string, Tensor> {
-  if (isStateful(parts))
-    throw new FourlaneError(
-      'invalid_argument',
-      'a checkpoint takes its parts by name, as in { model, optimizer }',
-    );
-  return Object.fromEntries(
-    Object.entries({ ...parts, [RANDOM_PART]: defaultGenerator() }).flatMap(([name, part]) => {
-      if (name.includes('.') || Object(part) !== part) {
-        throw new FourlaneError(
-          'invalid_argument',
-          `the part "${name}" must have no dot in its name and hold tensors; other values go in the metadata`,
-        );
-      }
-      return named(part, name);
-    }),
-  );
+function statefulPiece(owner: Stateful, path: string): Piece {
+  const own = Object.entries(owner.state());
+  return {
+    entries: own.map(([name, x]) => [`${path}.${name}`, x]),
+    load(file) {
+      owner.loadState(Object.fromEntries(own.map(([name]) => [name, file[`${path}.${name}`]])));
+    },
+  };
 }
 
-/** Loads `value` from the tensors whose names begin with `path`. */
-function restore(value: unknown, path: string, tensors: Record<string, Tensor>): void {
-  if (value instanceof Tensor) {
-    copyState({ [path]: value }, { [path]: tensors[path] });
-  } else if (typeof value !== 'object' || value === null) {
-    return;
-  } else if (isStateful(value)) {
-    value.loadState(
-      Object.fromEntries(
-        Object.keys(value.state()).map((name) => [name, tensors[`${path}.${name}`]]),
-      ),
-    );
-  } else {
-    for (const [key, item] of value instanceof Map
-      ? (value as Map<unknown, unknown>)
-      : Object.entries(value))
-      restore(item, `${path}.${String(key)}`, tensors);
+function piecesOf(parts: CheckpointParts): Piece[] {
+  const refuse = (problem: string): never => {
+    throw new FourlaneError('invalid_argument', `a checkpoint ${problem}`);
+  };
+  if (Object(parts) !== parts || isStateful(parts) || parts instanceof Tensor)
+    refuse('takes its parts by name, as in { model, optimizer }');
+  const pieces = [statefulPiece(defaultGenerator(), RANDOM_PART)];
+  for (const [name, part] of Object.entries(parts)) {
+    if (name.includes('.')) refuse(`cannot have a dot in the name of a part, as in "${name}"`);
+    // Each has a walk of its own, so that what two parts share is saved in both.
+    walk({ [name]: part }, (value, path) => {
+      if (value instanceof Tensor)
+        pieces.push({ entries: [[path, value]], load: (file) => void value.copy_(file[path]) });
+      else if (isStateful(value)) pieces.push(statefulPiece(value, path));
+      else if (typeof value === 'object' && !ArrayBuffer.isView(value)) return value;
+      else if (value !== undefined || path === name)
+        refuse(`holds only tensors, and "${path}" is none; other values go in the metadata`);
+      return undefined;
+    });
   }
+  return pieces;
+}
+
+function stateOf(pieces: readonly Piece[]): State {
+  return stateFrom(pieces.flatMap(({ entries }) => entries));
 }
 
 /** The bytes of a checkpoint of the parts and of the default generator. */
@@ -81,7 +76,9 @@ export function encodeCheckpoint(
   parts: CheckpointParts,
   metadata: Readonly<Metadata> = {},
 ): Uint8Array<ArrayBuffer> {
-  return scope(() => encodeSafetensors(stateOf(parts), { ...metadata, [VERSION_KEY]: VERSION }));
+  return scope(() =>
+    encodeSafetensors(stateOf(piecesOf(parts)), { ...metadata, [VERSION_KEY]: VERSION }),
+  );
 }
 
 /** Writes a checkpoint in Node, whole or not at all. The values are those at the call. */
@@ -91,7 +88,7 @@ export async function saveCheckpoint(
   metadata: Readonly<Metadata> = {},
 ): Promise<void> {
   const [saving] = scope(() => [
-    saveSafetensors(path, stateOf(parts), { ...metadata, [VERSION_KEY]: VERSION }),
+    saveSafetensors(path, stateOf(piecesOf(parts)), { ...metadata, [VERSION_KEY]: VERSION }),
   ]);
   await saving;
 }
@@ -114,15 +111,12 @@ export async function loadCheckpoint(source: Source, parts: CheckpointParts): Pr
         'unsupported',
         `this checkpoint has format ${version}, which needs a newer Fourlane`,
       );
-    const all = { ...parts, [RANDOM_PART]: defaultGenerator() };
     scope(() => {
-      checkState(
-        stateOf(parts),
-        Object.fromEntries(
-          Object.entries(tensors).filter(([name]) => Object.hasOwn(all, name.split('.')[0])),
-        ),
-      );
-      for (const [name, part] of Object.entries(all)) restore(part, name, tensors);
+      const pieces = piecesOf(parts);
+      const asked = new Set([...Object.keys(parts), RANDOM_PART]);
+      const given = Object.entries(tensors).filter(([name]) => asked.has(name.split('.')[0]));
+      checkState(stateOf(pieces), Object.fromEntries(given));
+      for (const piece of pieces) piece.load(tensors);
     });
     return own;
   } finally {

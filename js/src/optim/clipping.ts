@@ -1,13 +1,15 @@
 import { mapTensors, scope, stack, type Tensor, tensorsOf } from 'fourlane';
 
+import { checked, wideType } from '../training/state.js';
+
 /** The norm of all the tensors in a nesting, taken as one vector. */
 export function globalNorm(gradients: unknown): Tensor {
-  const widened = (x: Tensor): Tensor => x.cast(x.dtype === 'float64' ? x.dtype : 'float32');
-  return scope(() => stack(tensorsOf(gradients).map((x) => widened(x).norm())).norm());
+  return scope(() => stack(tensorsOf(gradients).map((x) => x.cast(wideType(x)).norm())).norm());
 }
 
 /** Scales all the tensors alike, so that their global norm is at most `limit`. */
 export function clipByNorm<Gradients>(gradients: Gradients, limit: number): Gradients {
+  checked('clipByNorm: the limit', limit);
   return scope(() => {
     const scale = globalNorm(gradients).add(1e-6).reciprocal().mul(limit).minimum(1);
     return mapTensors(gradients, (x) => x.mul(scale).cast(x.dtype));
@@ -16,5 +18,6 @@ export function clipByNorm<Gradients>(gradients: Gradients, limit: number): Grad
 
 /** Limits each element to `[-limit, limit]`. */
 export function clipByValue<Gradients>(gradients: Gradients, limit: number): Gradients {
+  checked('clipByValue: the limit', limit);
   return mapTensors(gradients, (x) => x.clip(-limit, limit));
 }

@@ -3,15 +3,23 @@ import {
   FourlaneError,
   mapTensors,
   scope,
-  Tensor,
+  type Tensor,
   tensor,
-  tensorsOf,
   type UpdateSettings,
   valueAndGradOf,
   zeros,
 } from 'fourlane';
 
-import { copyState, type Stateful } from '../training/state.js';
+import {
+  allowUsing,
+  checked,
+  copyState,
+  namedTensors,
+  type Stateful,
+  stateFrom,
+  trainable,
+  wideType,
+} from '../training/state.js';
 import { clipByNorm, clipByValue } from './clipping.js';
 import type { Schedule } from './schedules.js';
 
@@ -28,12 +36,22 @@ export interface OptimizerOptions {
 
 type Rule = Omit<UpdateSettings, 'learningRate' | 'weightDecay' | 'step'>;
 
-function checked(name: string, value: number, below = Infinity): number {
-  if (typeof value === 'number' && value >= 0 && value < below) return value;
-  throw new FourlaneError(
-    'invalid_argument',
-    `${name} must be at least 0 and below ${below}, not ${value}`,
-  );
+const COMMON_OPTIONS = ['learningRate', 'weightDecay', 'clipNorm', 'clipValue'] as const;
+
+/** Other libraries have other names, such as `lr`, and ignoring one would train at the wrong rate. */
+function checkOptions(options: unknown, own: readonly string[]): void {
+  if (typeof options !== 'object' || options === null)
+    throw new FourlaneError(
+      'invalid_argument',
+      'an optimiser takes an object of options, such as { learningRate }',
+    );
+  const known = [...COMMON_OPTIONS, ...own];
+  const unknown = Object.keys(options).find((name) => !known.includes(name));
+  if (unknown !== undefined)
+    throw new FourlaneError(
+      'invalid_argument',
+      `this optimiser has no option "${unknown}", only ${known.join(', ')}`,
+    );
 }
 
 // eslint-disable-next-line @typescript-eslint/no-empty-object-type, @typescript-eslint/no-unused-vars -- the symbol may not exist.
@@ -41,10 +59,12 @@ export interface Optimizer<Parameters> extends Disposable {}
 
 /** Updates parameters in place. They are a tensor, or any nesting of arrays and plain objects. */
 export abstract class Optimizer<Parameters = unknown> implements Stateful {
+  /** A setting, like the other options: a checkpoint does not hold it, but does hold a schedule's step. */
   learningRate: number | Schedule;
   /** How many steps it has taken. */
   steps = 0;
   private readonly tensors: Tensor[];
+  private readonly paths: Map<Tensor, string>;
   private readonly slots: Tensor[][];
 
   protected constructor(
@@ -55,17 +75,13 @@ export abstract class Optimizer<Parameters = unknown> implements Stateful {
     private readonly slotNames: readonly string[],
   ) {
     this.learningRate = options.learningRate;
-    this.tensors = [...new Set(tensorsOf(parameters))];
-    if (this.tensors.length === 0)
-      throw new FourlaneError(
-        'invalid_argument',
-        'an optimiser needs tensors to train, such as module.parameters()',
-      );
-    for (const name of ['learningRate', 'clipNorm', 'clipValue'] as const) {
+    this.paths = trainable('an optimiser', parameters);
+    this.tensors = [...this.paths.keys()];
+    for (const name of COMMON_OPTIONS) {
       if (typeof options[name] !== 'function') checked(name, options[name] ?? 0);
     }
-    this.slots = this.tensors.map(({ shape, dtype }) =>
-      slotNames.map(() => zeros(shape, { dtype: dtype === 'float64' ? dtype : 'float32' })),
+    this.slots = this.tensors.map((x) =>
+      slotNames.map(() => zeros(x.shape, { dtype: wideType(x) })),
     );
   }
 
@@ -108,10 +124,10 @@ export abstract class Optimizer<Parameters = unknown> implements Stateful {
   }
 
   state(): Record<string, Tensor> {
-    const slots = this.slots.flatMap((own, i) =>
-      own.map((x, slot) => [`${i}.${this.slotNames[slot]}`, x] as const),
+    const slots = [...this.paths.values()].flatMap((path, i) =>
+      this.slots[i].map((x, slot) => [`${path || '0'}.${this.slotNames[slot]}`, x] as const),
     );
-    return { ...Object.fromEntries(slots), steps: tensor(BigInt(this.steps)) };
+    return stateFrom([...slots, ['steps', tensor(BigInt(this.steps))]]);
   }
 
   loadState(state: Readonly<Record<string, Tensor>>): void {
@@ -127,40 +143,35 @@ export abstract class Optimizer<Parameters = unknown> implements Stateful {
     dispose(this.slots);
   }
 
-  /** Follows names, not order, and fails before anything has been updated. */
+  /** Follows names, not order, and sums the places of a shared parameter. It fails before any update. */
   private inOwnOrder(gradients: Parameters): Tensor[] {
-    const found = new Map<Tensor, Tensor>();
-    const match = (own: unknown, given: unknown, path: string): void => {
-      if (!(own instanceof Tensor)) {
-        if (tensorsOf(own).length === 0) return;
-        const entries = (value: unknown): Map<unknown, unknown> =>
-          new Map(value instanceof Map ? value : Object.entries(Object(value) as object));
-        const theirs = entries(given);
-        for (const [key, item] of entries(own))
-          match(item, theirs.get(key), `${path}[${String(key)}]`);
-      } else if (
-        given instanceof Tensor &&
-        !given.disposed &&
-        given.shape.join() === own.shape.join()
+    // Copying a nesting gives a branch that it has twice both its paths.
+    const placesIn = (tree: Parameters): [string, Tensor][] =>
+      Object.entries(namedTensors(mapTensors(tree, (x) => x)));
+    const given = new Map(placesIn(gradients));
+    const totals = new Map<Tensor, Tensor>();
+    for (const [path, own] of placesIn(this.parameters)) {
+      if (own.disposed)
+        throw new FourlaneError('disposed', `step: the parameter "${path}" was disposed of`);
+      const gradient = given.get(path);
+      if (
+        gradient === undefined ||
+        gradient.disposed ||
+        !gradient.dtype.includes('float') ||
+        gradient.shape.join() !== own.shape.join()
       ) {
-        found.set(own, given);
-      } else {
         throw new FourlaneError(
           'shape_mismatch',
-          `step: ${path} must be a live tensor of shape [${own.shape.join()}]`,
+          `step: the gradient "${path}" must be a live tensor of floats, of shape [${own.shape.join()}]`,
         );
       }
-    };
-    match(this.parameters, gradients, 'gradients');
-    return mapTensors(this.tensors, (x) => found.get(x) as Tensor);
+      totals.set(own, totals.get(own)?.add(gradient) ?? gradient);
+    }
+    return this.tensors.map((x) => totals.get(x) as Tensor);
   }
 }
 
-Object.assign(Optimizer.prototype, {
-  [(Symbol.dispose as symbol | undefined) ?? Symbol.for('Symbol.dispose')](this: Optimizer) {
-    this.dispose();
-  },
-});
+allowUsing(Optimizer.prototype);
 
 export interface SGDOptions extends OptimizerOptions {
   momentum?: number;
@@ -170,6 +181,7 @@ export interface SGDOptions extends OptimizerOptions {
 /** Gradient descent. The default learning rate is 0.01, without momentum. */
 export class SGD<Parameters> extends Optimizer<Parameters> {
   constructor(parameters: Parameters, options: SGDOptions = {}) {
+    checkOptions(options, ['momentum', 'nesterov']);
     const { learningRate = 0.01, weightDecay = 0, momentum = 0, nesterov = false } = options;
     const rule = {
       rule: nesterov && momentum !== 0 ? 'nesterov' : 'sgd',
@@ -187,6 +199,7 @@ export class SGD<Parameters> extends Optimizer<Parameters> {
 /** The default learning rate is 0.01, and epsilon 1e-10. */
 export class Adagrad<Parameters> extends Optimizer<Parameters> {
   constructor(parameters: Parameters, options: OptimizerOptions & { epsilon?: number } = {}) {
+    checkOptions(options, ['epsilon']);
     const { learningRate = 0.01, weightDecay = 0, epsilon = 1e-10 } = options;
     super(
       parameters,
@@ -204,10 +217,9 @@ export interface AdamOptions extends OptimizerOptions {
   epsilon?: number;
 }
 
-function adamRule(
-  rule: 'adam' | 'adamW',
-  { betas = [0.9, 0.999], epsilon = 1e-8 }: AdamOptions,
-): Rule {
+function adamRule(rule: 'adam' | 'adamW', options: AdamOptions): Rule {
+  checkOptions(options, ['betas', 'epsilon']);
+  const { betas = [0.9, 0.999], epsilon = 1e-8 } = options;
   return {
     rule,
     momentum: checked('a beta', betas[0], 1),

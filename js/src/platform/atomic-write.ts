@@ -6,14 +6,14 @@ import { fileURLToPath } from 'node:url';
 async function replace(path: string, bytes: Uint8Array): Promise<void> {
   // A link keeps pointing at the file, and the file keeps its permissions.
   const target = await realpath(path).catch(() => path);
-  const mode = await stat(target).then(
-    (stats) => stats.mode,
-    () => undefined,
-  );
+  const old = await stat(target).catch(() => undefined);
+  if (old?.isFile() === false) throw new Error('it is not a regular file');
   const draft = join(dirname(target), `.${randomUUID()}.partial`);
   try {
-    const file = await open(draft, 'wx', mode);
+    const file = await open(draft, 'wx', old?.mode);
     try {
+      // Opening applies the umask. Some file systems have no permissions to set.
+      if (old !== undefined) await file.chmod(old.mode).catch(() => undefined);
       await file.writeFile(bytes);
       await file.sync();
     } finally {

@@ -10,7 +10,10 @@ export class Engine {
   private sharedBuffer: Float64Array = new Float64Array(0);
   private heapBytes: Uint8Array = new Uint8Array(0);
 
-  constructor(readonly native: Native) {}
+  constructor(readonly native: Native) {
+    // A call that takes no arguments may be the first to write a result there.
+    this.buffer();
+  }
 
   /** Passes on the result of a native call, or throws the error that it stands for. */
   check(result: number): number {

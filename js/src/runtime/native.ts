@@ -52,6 +52,7 @@ export interface Native {
   /** The engine calls this with a cotangent on offer. It gives the number of gradients in the buffer. */
   runCustomRule?: (key: number) => number;
   lastId(): number;
+  continueIdsAfter(id: number): void;
   forgetSince(id: number): void;
 
   startTrace(inputCount: number): number;

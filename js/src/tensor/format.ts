@@ -15,6 +15,7 @@ function textOf(element: number | bigint, { dtype }: Tensor): string {
   if (dtype === 'bool') return String(element !== 0);
   if (!(dtype in SIGNIFICANT_DIGITS)) return String(element);
   const value = isHalf(dtype) ? decodeHalf(Number(element), dtype) : Number(element);
+  if (Object.is(value, -0)) return '-0';
   const digits = SIGNIFICANT_DIGITS[dtype as keyof typeof SIGNIFICANT_DIGITS];
   const rounded = Number.isSafeInteger(value) ? value : Number(value.toPrecision(digits));
   return rounded !== 0 && Math.abs(rounded) < 1e-4 ? rounded.toExponential() : String(rounded);

@@ -4,7 +4,7 @@ import { invalid } from '../ops/arguments.js';
 import { callWith, passTensors, takeResults } from '../ops/dispatch.js';
 import { type Engine, requireEngine } from '../runtime/engine.js';
 import { DISPOSE, Tensor } from '../tensor/tensor.js';
-import { active, takeIds, viewWithId } from './state.js';
+import { active, observingEngine, takeIds, viewWithId } from './state.js';
 import { isPlainObject, mapLeaves, mapTensors, tensorsOf } from './tree.js';
 
 const MAX_TRACES = 16;
@@ -32,6 +32,20 @@ function signatureOf(value: unknown): string {
     );
   }
   return Object.is(value, -0) ? '-0' : `${typeof value} ${String(value)}`;
+}
+
+type Setting = () => string | number | boolean;
+
+/** Those of the function that is being traced. */
+let tracedSettings: Set<Setting> | undefined;
+
+/**
+ * Gives `read()`. A compiled function that calls this keeps a trace for each value that `read` gives,
+ * which is how it follows a module's `train` and `eval`. Pass the same function each time.
+ */
+export function retraceOn<Value extends ReturnType<Setting>>(read: () => Value): Value {
+  tracedSettings?.add(read);
+  return read();
 }
 
 interface Trace {
@@ -87,11 +101,13 @@ function record<Args extends unknown[]>(
   f: (...args: Args) => unknown,
   args: Args,
   inputs: Tensor[],
+  settings: Set<Setting>,
 ): [Trace, Tensor[]] {
   const trace = callWith(host, 'compile', inputs, () => host.native.startTrace(inputs.length));
   let outputs: Tensor[] = [];
   let template: unknown;
   active.isTracing = true;
+  tracedSettings = settings;
   try {
     const ids = takeIds(host, inputs.length);
     // All that `f` made is disposed of before compiling, which tells its constants from what it captures.
@@ -116,30 +132,34 @@ function record<Args extends unknown[]>(
     throw error;
   } finally {
     active.isTracing = false;
+    tracedSettings = undefined;
     host.native.destroyTrace(trace);
   }
 }
 
 /**
  * Makes a function that does what `f` does as one fused graph. `f` itself runs only for each new
- * kind of arguments, so whatever else it reads from JavaScript is fixed then. Tensors that it
- * captures are read afresh on each call, and its writes in place and random draws are repeated.
+ * kind of arguments, so whatever else it reads from JavaScript is fixed then, except through
+ * `retraceOn`. Tensors that it captures are
+ * read afresh on each call, and its writes in place and random draws are repeated.
  */
 export function compile<Args extends unknown[], Result>(
   f: (...args: Args) => Result,
 ): Compiled<Args, Result> {
   if (typeof f !== 'function') throw invalid('compile', `expected a function, not ${classOf(f)}`);
   const cache = new TraceCache();
+  const settings = new Set<Setting>();
+  const keyOf = (args: Args): string =>
+    signatureOf(settings.size === 0 ? args : [args, Array.from(settings, (read) => read())]);
   const compiled = (...args: Args): Result => {
     if (active.isTracing || active.gradients > 0) return scope(() => f(...args));
-    const host = requireEngine();
+    const host = observingEngine();
     const inputs = tensorsOf(args);
-    const signature = signatureOf(args);
-    let trace = cache.get(signature);
+    let trace = cache.get(keyOf(args));
     let outputs: Tensor[];
     if (trace === undefined) {
-      [trace, outputs] = record(host, f, args, inputs);
-      cache.add(host, signature, trace);
+      [trace, outputs] = record(host, f, args, inputs, settings);
+      cache.add(host, keyOf(args), trace);
     } else {
       outputs = takeResults(
         host,

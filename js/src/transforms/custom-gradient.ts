@@ -1,4 +1,4 @@
-import { dispose, scope } from '../memory/scope.js';
+import { disposeUnlessKept, scope } from '../memory/scope.js';
 import { invalid } from '../ops/arguments.js';
 import { notATensor, passTensors, takeResults } from '../ops/dispatch.js';
 import { type Engine, requireEngine } from '../runtime/engine.js';
@@ -45,7 +45,7 @@ export function runWithRules<Result>(body: () => Result): Result {
   } finally {
     failure = undefined;
     if (active.gradients === 1) {
-      dispose(saved);
+      disposeUnlessKept(saved);
       [rules, saved] = [[], []];
     }
   }

@@ -1,15 +1,33 @@
 import { classOf } from '../errors.js';
 import { scope } from '../memory/scope.js';
+import { forEachTensor } from '../memory/walk.js';
 import { invalid } from '../ops/arguments.js';
+import { zerosLike } from '../ops/creation.js';
 import { callWith, passTensors, takeResults } from '../ops/dispatch.js';
 import { requireEngine } from '../runtime/engine.js';
 import { Tensor } from '../tensor/tensor.js';
 import { runWithRules } from './custom-gradient.js';
-import { active, takeIds, viewWithId } from './state.js';
-import { mapTensors, tensorsOf } from './tree.js';
+import { active, observingEngine, takeIds, viewWithId } from './state.js';
+import { mapLeaves, mapTensors } from './tree.js';
 
 /** One value to differentiate, alone or followed by anything else that the caller wants back. */
 export type Objective = Tensor | readonly [Tensor, ...unknown[]];
+
+/** Like `tensorsOf`, but it refuses a tensor that would silently get no gradient. */
+function parametersIn(tree: unknown): Tensor[] {
+  const tensors: Tensor[] = [];
+  mapLeaves(tree, (leaf) => {
+    if (leaf instanceof Tensor) return tensors.push(leaf);
+    forEachTensor(leaf, () => {
+      throw invalid(
+        'grad',
+        'parameters must be in arrays, maps and plain objects; for a module, use valueAndGradOf(module.parameters(), f)',
+      );
+    });
+    return leaf;
+  });
+  return tensors;
+}
 
 /** `compute` gets the id that each parameter must have to be watched. */
 function differentiate<Value extends Objective>(
@@ -18,7 +36,7 @@ function differentiate<Value extends Objective>(
 ): [Value, Tensor[]] {
   if (parameters.length === 0)
     throw invalid('grad', 'expected a tensor, or tensors in arrays and plain objects');
-  const host = requireEngine();
+  const host = observingEngine();
   const tape = callWith(host, 'grad', parameters, () => host.native.startTape(parameters.length));
   active.gradients++;
   try {
@@ -47,7 +65,7 @@ export function valueAndGrad<Parameters, Rest extends unknown[], Value extends O
   f: (parameters: Parameters, ...rest: Rest) => Value,
 ): (parameters: Parameters, ...rest: Rest) => [Value, Parameters] {
   return (parameters, ...rest) => {
-    const [value, gradients] = differentiate(tensorsOf(parameters), (ids) =>
+    const [value, gradients] = differentiate(parametersIn(parameters), (ids) =>
       f(
         mapTensors(parameters, (x, i) => viewWithId(x, ids[i], 'grad')),
         ...rest,
@@ -65,12 +83,15 @@ export function grad<Parameters, Rest extends unknown[]>(
   return (parameters, ...rest) => scope(() => both(parameters, ...rest)[1]);
 }
 
-/** Calls `f`, and gives its result and its gradient for tensors that it captures, such as a module's. */
+/**
+ * Calls `f`, and gives its result and its gradient for tensors that it captures, such as a module's.
+ * As with `grad`, the places of a shared tensor add up to its gradient: all but the first get zeros.
+ */
 export function valueAndGradOf<Parameters, Value extends Objective>(
   parameters: Parameters,
   f: () => Value,
 ): [Value, Parameters] {
-  const tensors = [...new Set(tensorsOf(parameters))];
+  const tensors = [...new Set(parametersIn(parameters))];
   const original = tensors.map(({ id }) => id);
   const assignIds = (ids: number[]): void => {
     tensors.forEach((x, i) => (x.id = ids[i]));
@@ -81,7 +102,12 @@ export function valueAndGradOf<Parameters, Value extends Objective>(
       return f();
     });
     const gradientOf = new Map(tensors.map((x, i) => [x, gradients[i]]));
-    return [value, mapTensors(parameters, (x) => gradientOf.get(x) as Tensor)];
+    const takeGradient = (x: Tensor): Tensor => {
+      const gradient = gradientOf.get(x) ?? zerosLike(x);
+      gradientOf.delete(x);
+      return gradient;
+    };
+    return [value, mapTensors(parameters, takeGradient)];
   } finally {
     assignIds(original);
   }

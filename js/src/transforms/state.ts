@@ -1,8 +1,22 @@
-import type { Engine } from '../runtime/engine.js';
+import { type Engine, requireEngine } from '../runtime/engine.js';
 import { Tensor } from '../tensor/tensor.js';
 
 /** Which transforms are running on this thread. */
 export const active = { gradients: 0, isTracing: false };
+
+let lastIdAtShutdown = 0;
+const prepared = new WeakSet<Engine>();
+
+/** The engine, ready for a tape or a trace. Tensors outlive a shutdown, so their ids must not recur. */
+export function observingEngine(): Engine {
+  const host = requireEngine();
+  if (!prepared.has(host)) {
+    prepared.add(host);
+    host.native.continueIdsAfter(lastIdAtShutdown);
+    host.onShutdown.add(() => (lastIdAtShutdown = host.native.lastId()));
+  }
+  return host;
+}
 
 /** A second tensor on the same elements, which to tapes and traces is the value numbered `id`. */
 export function viewWithId(x: Tensor, id: number, user: string): Tensor {

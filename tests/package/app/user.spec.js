@@ -1,4 +1,16 @@
 const fl = require('fourlane');
+const nn = require('fourlane/nn');
+const { SGD } = require('fourlane/optim');
+
+test('trains a layer', async () => {
+  await fl.init();
+  const layer = new nn.Linear(1, 1, { bias: false });
+  layer.loadState({ weight: fl.zeros([1, 1]) });
+  const optimizer = new SGD(layer.parameters(), { learningRate: 0.25 });
+  optimizer.minimize(() => nn.mseLoss(layer.forward(fl.ones([1, 1])), fl.full([1, 1], 4)));
+  expect(layer.weight).toBeInstanceOf(fl.Tensor);
+  expect(layer.weight.item()).toBe(2);
+});
 
 test('runs a model', async () => {
   const model = await fl.loadModel('public/counter.onnx');
