@@ -16,7 +16,7 @@ function add(name, inputs, build, { opset, operations, fixed = false } = {}) {
   CASES.push({ name, inputs, operations, bytes: model(types, build, opset) });
 }
 
-for (const family of ['arithmetic', 'shapes', 'layers', 'control'])
+for (const family of ['arithmetic', 'shapes', 'layers', 'control', 'convolutions', 'quantized'])
   require(`./cases/${family}.cjs`)(add);
 
 module.exports = { CASES };

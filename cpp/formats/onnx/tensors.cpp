@@ -104,7 +104,8 @@ graph::Port read_port(const Message& proto) {
   const Message& type = proto.message(ValueInfoProto::type).message(TypeProto::tensor_type);
   graph::Port port{std::string(name), read_dtype(type.integer(TensorTypeProto::elem_type)),
                    std::nullopt};
-  if (!type.has(TensorTypeProto::shape)) return port;
+  port.is_four_bit = is_four_bit(type.integer(TensorTypeProto::elem_type));
+ if (!type.has(TensorTypeProto::shape)) return port;
   std::vector<graph::Port::Axis>& axes = port.axes.emplace();
   for (const Message* dim : type.message(TensorTypeProto::shape).messages(ShapeProto::dim)) {
     const std::int64_t size = dim->has(DimProto::value) ? dim->integer(DimProto::value) : -1;
