@@ -22,7 +22,22 @@ Tensor output_for(const Call& call, const Tensor& x) {
   return is_spare ? x : Tensor::empty(x.dtype(), x.shape());
 }
 
+/// A single value counts as a row of one, and has no axis to reduce.
+Dims softmax_axes(const Attributes& attributes, int rank) {
+  const int axis = normalize_axis(attributes.integer(0), std::max(rank, 1));
+  return rank == 0 ? Dims{} : Dims{axis};
+}
+
+Tensor decompose_softmax(const Call& call) {
+  const Dims axes = softmax_axes(call.attributes, call.shape.size());
+  const Tensor x = cast(call[0], compute_type(call.dtype));
+  const Tensor shifted = x - max(x, axes, true);
+  const Tensor total = sum(exp(shifted), axes, true);
+  return cast(&call.op == &kLogSoftmax ? shifted - log(total) : exp(shifted) / total, call.dtype);
+}
+
 Tensor run_softmax(const Call& call) {
+  if (call.shape.empty()) return decompose_softmax(call);
   const int axis = normalize_axis(call.attributes.integer(0), call.shape.size());
   const int last = call.shape.size() - 1;
   const Tensor x = views::move_axis(call[0], axis, last).dense(compute_type(call.dtype));
@@ -34,21 +49,20 @@ Tensor run_softmax(const Call& call) {
   return views::move_axis(out, last, axis).as(call.dtype);
 }
 
-Tensor decompose_softmax(const Call& call) {
-  const Dims axes{call.attributes.integer(0)};
-  const Tensor x = cast(call[0], compute_type(call.dtype));
-  const Tensor shifted = x - max(x, axes, true);
-  const Tensor total = sum(exp(shifted), axes, true);
-  return cast(&call.op == &kLogSoftmax ? shifted - log(total) : exp(shifted) / total, call.dtype);
-}
-
 Tensor softmax_gradient(const Backward& b) {
-  return b.output * (b.cotangent - sum(b.cotangent * b.output, {b.attributes.integer(0)}, true));
+  const Dims axes = softmax_axes(b.attributes, b.output.rank());
+  return b.output * (b.cotangent - sum(b.cotangent * b.output, axes, true));
 }
 
 Tensor log_softmax_gradient(const Backward& b) {
-  return multiply_add(exp(b.output), -sum(b.cotangent, {b.attributes.integer(0)}, true),
-                      b.cotangent);
+  const Dims axes = softmax_axes(b.attributes, b.output.rank());
+  return multiply_add(exp(b.output), -sum(b.cotangent, axes, true), b.cotangent);
+}
+
+/// `x` less its mean. With a large offset, what rounding takes off `rough_mean` matters too.
+Tensor deviations(const Tensor& x, const Tensor& rough_mean, const Dims& axes) {
+  const Tensor rough = x - rough_mean;
+  return rough - stop_gradient(mean(rough, axes, true));
 }
 
 int first_normalized_axis(const Call& call) {
@@ -60,7 +74,7 @@ Tensor decompose_norm(const Call& call) {
   for (int axis = first_normalized_axis(call); axis < call[kValues].rank(); ++axis)
     axes.push_back(axis);
   Tensor x = cast(call[kValues], compute_type(call.dtype));
-  if (&call.op == &kLayerNorm) x = sub(x, mean(x, axes, true));
+  if (&call.op == &kLayerNorm) x = deviations(x, mean(x, axes, true), axes);
   const Tensor epsilon = Tensor::scalar(call.attributes.real(1), x.dtype());
   x = div(x, sqrt(add(mean(mul(x, x), axes, true), epsilon)));
   if (call.has(kWeight)) x = mul(x, call[kWeight]);
@@ -110,16 +124,16 @@ Tensor norm_gradient(const Backward& b) {
   Dims axes;
   for (int axis = normalize_axis(b.attributes.integer(0), x.rank()); axis < x.rank(); ++axis)
     axes.push_back(axis);
-  const auto centered = [&](const Tensor& y) {
-    return &b.op == &kLayerNorm ? y - mean(y, axes, true) : y;
-  };
+  const bool centers = &b.op == &kLayerNorm;
   const Tensor scaled = cast(
       sum_to_shape(b.has(kWeight) ? b.cotangent * b[kWeight] : b.cotangent, x.shape()), x.dtype());
+  const Tensor spread = centers ? deviations(x, mean(x, axes, true), axes) : x;
   const Tensor scale =
-      rsqrt(multiply_add(sum_of_squares(centered(x), axes, true),
+      rsqrt(multiply_add(sum_of_squares(spread, axes, true),
                          1 / static_cast<double>(product(x.shape(), static_cast<int>(axes[0]))),
                          b.attributes.real(1)));
-  return multiply_add(normal, -mean(scaled * normal, axes, true), centered(scaled)) * scale;
+  const Tensor direct = centers ? scaled - mean(scaled, axes, true) : scaled;
+  return multiply_add(normal, -mean(scaled * normal, axes, true), direct) * scale;
 }
 
 Shape channel_shape(const Operands& operands) {
@@ -170,11 +184,12 @@ Tensor normalize_batch(const Call& call) {
     Dims axes{0};
     for (int axis = 2; axis < x.rank(); ++axis) axes.push_back(axis);
     const auto count = static_cast<double>(call.shape[0] * product(call.shape, 2));
-    if (count < 2)
+    if (count == 0) return scale_and_shift(call, x, call.has(kWeight) ? call[kWeight] : Tensor());
+    if (count == 1)
       fail(ErrorCode::shape_mismatch, "training needs more than one value per channel, not {}",
            {call.shape});
     const Tensor average = mean(x, axes);
-    centered = x - per_channel(call, average);
+    centered = deviations(x, per_channel(call, average), axes);
     variance = sum_of_squares(centered, axes) / count;
     const Tensor momentum = Tensor::scalar(call.attributes.real(2), x.dtype());
     const auto follow = [&](int input, const Tensor& target) {
