@@ -132,11 +132,13 @@ Tensor rotary_embedding(const Call& call) {
   const Tensor positions =
       call.has(1) ? cast(call[1], DType::float64) : arange(call.shape.back(1), DType::float64);
   const Tensor frequencies =
-      exp(arange(width / 2, DType::float64) *
-          (-2 * std::log(call.attributes.real(1)) / static_cast<double>(width)));
-  constexpr double kTurn = 2 * std::numbers::pi;
-  const Tensor turns = unsqueeze(positions + call.attributes.real(2), {-1}) * (frequencies / kTurn);
-  const Tensor angles = cast((turns - round(turns)) * kTurn, compute_type(call.dtype));
+      pow(Tensor::scalar(call.attributes.real(1), DType::float64),
+          arange(width / 2, DType::float64) / (static_cast<double>(width) / -2));
+  Tensor angles = unsqueeze(positions + call.attributes.real(2), {-1}) * frequencies;
+  if (call.dtype != DType::float64) {
+    constexpr double kTurn = 2 * std::numbers::pi;
+    angles = cast(angles - round(angles / kTurn) * kTurn, DType::float32);
+  }
   return apply_all(kRotate, {call[0], cos(angles), sin(angles)}, {call.attributes.flag(0)});
 }
 
