@@ -1,6 +1,6 @@
 import { Tensor } from '../tensor/tensor.js';
 import { applyToScalars, choice, isDirect, type Operand, optionsOf } from './arguments.js';
-import { op } from './dispatch.js';
+import { op, Scalar } from './dispatch.js';
 
 type Unary = (x: Tensor) => Tensor;
 type Binary = (a: Operand, b: Operand) => Tensor;
@@ -183,8 +183,15 @@ export function elu(x: Tensor, alpha: Tensor | number = 1): Tensor {
 
 /** Limits x to `[low, high]`. Either bound may be null. */
 export function clip(x: Tensor, low: Operand | null, high: Operand | null = null): Tensor {
-  if (low === null) return high === null ? op('clone').apply([x]) : minimum(x, high);
-  return high === null ? maximum(x, low) : applyToScalars(op('clip'), [x, low, high]);
+  const bound = low ?? high;
+  if (bound === null) return op('clone').apply([x]);
+  if (low !== null && high !== null) return applyToScalars(op('clip'), [x, low, high]);
+  // At the bound, `minimum` and `maximum` would pass on only half of the gradient.
+  if (x instanceof Tensor && x.dtype.includes('float')) {
+    const open = new Scalar(low === null ? -Infinity : Infinity, x.layout.code);
+    return applyToScalars(op('clip'), [x, low ?? open, high ?? open]);
+  }
+  return (low === null ? minimum : maximum)(x, bound);
 }
 
 /** `start` at weight 0, and `end` at weight 1. */
