@@ -1,42 +1,8 @@
-const CASES = require('../fixtures/numpy_cases.json');
+// What the table of op-table.test.cjs cannot say: methods, scalars, long sums and errors.
+
 const { fourlaneError } = require('../support/expectations.cjs');
 const fl = require('../support/fourlane.cjs');
-const { mapValues } = require('../support/values.cjs');
-
-const TOLERANCES = { float16: 0, float32: 2e-6, float64: 1e-14 };
-
-function elementsOf({ dtype, values }) {
-  return (values.match(/\S+/g) ?? []).map(dtype.endsWith('int64') ? BigInt : Number);
-}
-
-function decode(item) {
-  if (Array.isArray(item)) return item.map(decode);
-  if (item?.dtype) return fl.tensor(elementsOf(item), item);
-  return item !== null && typeof item === 'object' ? mapValues(item, decode) : item;
-}
-
-const label = ({ op, args }) =>
-  `${op}(${args.map((arg) => (arg?.dtype ? `${arg.dtype}[${arg.shape}]` : JSON.stringify(arg).slice(0, 20))).join(', ')})`;
-
-test.each(CASES.map((item) => [label(item), item]))(
-  '%s agrees with NumPy',
-  (_, { op, args, expected }) => {
-    const result = fl[op](...decode(args));
-    expect([result.dtype, result.shape]).toEqual([expected.dtype, expected.shape]);
-    const actual = [result.toArray()]
-      .flat(8)
-      .map((element) => (typeof element === 'boolean' ? Number(element) : element));
-    const isClose = (a, b) =>
-      a === b ||
-      Object.is(a, b) ||
-      (Number.isFinite(b) &&
-        Math.abs(a - b) <= TOLERANCES[expected.dtype] * Math.max(Math.abs(b), 1));
-    const wanted = elementsOf(expected);
-    expect(actual.map((element, i) => (isClose(element, wanted[i]) ? wanted[i] : element))).toEqual(
-      wanted,
-    );
-  },
-);
+const { CASES } = require('../support/op-table.cjs');
 
 test('every op is also a method', () => {
   const x = fl.tensor([
@@ -45,7 +11,8 @@ test('every op is also a method', () => {
   ]);
   expect(x.matmul(x).add(1).sum(0, { keepdims: true }).toArray()).toEqual([[24, 34]]);
   expect(x.concat(x.neg(), 1).shape).toEqual([2, 4]);
-  for (const { op } of CASES) expect(typeof x[op]).toBe('function');
+  const onTensors = CASES.filter(({ op, args }) => args[0].input === 0 && !op.endsWith('Like'));
+  expect(onTensors.filter(({ op }) => typeof x[op] !== 'function')).toEqual([]);
 });
 
 test('bigint and boolean scalars are exact', () => {

@@ -1,6 +1,7 @@
-// Runs parity cases natively. Usage: parity_runner THREADS CASE_FOLDER...
-// A folder has model.onnx and input0, input1...; the runner adds output0, output1...
-// A tensor file is its dtype, rank and sizes as int32, then its elements.
+// Runs parity cases natively. Usage: parity_runner THREADS CASE...
+// A case is a file for `replay`, or a folder with model.onnx and input0, input1..., to which the
+// runner adds output0, output1... A tensor file is its dtype, rank and sizes as int32, then its
+// elements.
 
 #include <filesystem>
 #include <fstream>
@@ -8,6 +9,7 @@
 #include <string>
 
 #include "fourlane.h"
+#include "replay.h"
 
 namespace {
 
@@ -54,7 +56,8 @@ int main(int argc, char** argv) {
   int current = 1;
   try {
     set_thread_count(std::stoi(argv[current]));
-    while (++current < argc) run_case(argv[current]);
+    while (++current < argc)
+      (std::filesystem::is_directory(argv[current]) ? run_case : replay)(argv[current]);
   } catch (const std::exception& error) {
     std::cerr << argv[current] << ": " << error.what() << '\n';
     return 1;
