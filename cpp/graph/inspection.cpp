@@ -7,9 +7,9 @@
 #include "kernels/tile.h"
 #include "ops/attention.h"
 #include "ops/convolution.h"
+#include "ops/integer_products.h"
 #include "ops/matmul.h"
 #include "simd/simd.h"
-#include "ops/integer_products.h"
 
 namespace fourlane::graph {
 namespace {
@@ -35,7 +35,8 @@ double multiply_adds(const Op* op, Inputs inputs, const Tensor& result) {
     const double scores = outputs / size_from_end(result, 1) * size_from_end(*inputs[1], 2);
     return scores * (size_from_end(*inputs[0], 1) + size_from_end(result, 1));
   }
-  if (op == &ops::kMatmul || op == &ops::kLinear || op == &ops::kIntegerLinear) return outputs * size_from_end(*inputs[0], 1);
+  if (op == &ops::kMatmul || op == &ops::kLinear || op == &ops::kIntegerLinear)
+    return outputs * size_from_end(*inputs[0], 1);
   return 0;
 }
 

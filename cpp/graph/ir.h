@@ -28,9 +28,9 @@ struct Type {
   /// A quantised weight has the dtype that it decodes to, and a layout that names its format.
   Layout layout = Layout::strided;
   /// The tensor or sequence may be absent.
- bool is_optional = false;
- /// While a file is imported: its 8-bit integers stand for 4-bit ones.
- bool is_four_bit = false;
+  bool is_optional = false;
+  /// While a file is imported: its 8-bit integers stand for 4-bit ones.
+  bool is_four_bit = false;
 };
 
 /// What a value holds at run time: a tensor, the items of a sequence, or nothing.
@@ -142,8 +142,8 @@ struct Port {
   /// For a sequence, those of each item.
   std::optional<std::vector<Axis>> axes;
   bool is_sequence = false;
- bool is_optional = false;
- bool is_four_bit = false;
+  bool is_optional = false;
+  bool is_four_bit = false;
 };
 
 /// A main graph, with all that it and its nested graphs refer to.

@@ -2,8 +2,6 @@
 
 #include <array>
 
-
-
 #include "graph/passes/product.h"
 #include "ops/fused_output.h"
 
@@ -21,8 +19,9 @@ std::string kernel_name(const graph::Node& node) {
     if (product->activation != nullptr) name += format_text("+{}", {product->activation->name});
     if (!product->activates_residual) name += residual;
   }
-const int packable = node.op->packable_input;
-  if (packable >= 0 && node.inputs[packable]->type.layout != Layout::strided) name += node.inputs[packable]->type.layout == Layout::winograd_panels ? "+winograd" : "+packed";
+  const int packable = node.op->packable_input;
+  if (packable >= 0 && node.inputs[packable]->type.layout != Layout::strided)
+    name += node.inputs[packable]->type.layout == Layout::winograd_panels ? "+winograd" : "+packed";
   return name;
 }
 

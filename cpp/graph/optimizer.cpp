@@ -16,9 +16,9 @@ struct Pass {
 };
 
 constexpr std::array kPasses{
-    Pass{simplify},         Pass{fuse_activations},  Pass{fuse_norms},
-    Pass{fuse_attention},   Pass{fuse_quantized}, Pass{fuse_linear},       Pass{simplify},
-    Pass{merge_duplicates}, Pass{fuse_chains, true}, Pass{pack_weights},
+    Pass{simplify},          Pass{fuse_activations}, Pass{fuse_norms}, Pass{fuse_attention},
+    Pass{fuse_quantized},    Pass{fuse_linear},      Pass{simplify},   Pass{merge_duplicates},
+    Pass{fuse_chains, true}, Pass{pack_weights},
 };
 
 }  // namespace

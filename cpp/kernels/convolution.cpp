@@ -99,7 +99,8 @@ void sum_pieces(Index pieces, Index size, T* out, const Body& body) {
 }  // namespace
 
 template <class T>
-void depthwise_convolution(const Patches& patches, const T* x, const T* weights, const Epilogue<T>& epilogue, T* out) {
+void depthwise_convolution(const Patches& patches, const T* x, const T* weights,
+                           const Epilogue<T>& epilogue, T* out) {
   constexpr Index kSegment = 64;
   const Index channels = patches.run_length;
   const Index width = patches.shape.back();
@@ -115,7 +116,9 @@ void depthwise_convolution(const Patches& patches, const T* x, const T* weights,
       const Index step = patches.strides.back();
       const DepthwiseLine<T> line{
           x + offset_of(task / segments, lines, patches.strides) + first * step,
-          weights, epilogue.bias, patches.runs,
+          weights,
+          epilogue.bias,
+          patches.runs,
           channels,
           step,
           out + (task / segments * width + first) * channels};
@@ -199,8 +202,10 @@ void depthwise_filter_gradient(const Patches& patches, const T* x, const T* cota
   });
 }
 
-template void depthwise_convolution(const Patches&, const float*, const float*, const Epilogue<float>&, float*);
-template void depthwise_convolution(const Patches&, const double*, const double*, const Epilogue<double>&, double*);
+template void depthwise_convolution(const Patches&, const float*, const float*,
+                                    const Epilogue<float>&, float*);
+template void depthwise_convolution(const Patches&, const double*, const double*,
+                                    const Epilogue<double>&, double*);
 template void filter_gradient(const Patches&, const float*, const float*, Index, Index, float*);
 template void filter_gradient(const Patches&, const double*, const double*, Index, Index, double*);
 template void depthwise_filter_gradient(const Patches&, const float*, const float*, float*);

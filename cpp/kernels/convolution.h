@@ -10,7 +10,8 @@ namespace fourlane::kernels {
 
 /// Each run of a patch is one tap of all channels. `weights` is [taps, channels].
 template <class T>
-void depthwise_convolution(const Patches& patches, const T* x, const T* weights, const Epilogue<T>& epilogue, T* out);
+void depthwise_convolution(const Patches& patches, const T* x, const T* weights,
+                           const Epilogue<T>& epilogue, T* out);
 
 /// `out[filter][column]` = the sum over patches of `cotangent[patch][filter] * patch[column]`.
 template <class T>

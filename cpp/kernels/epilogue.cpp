@@ -9,7 +9,8 @@ namespace fourlane::kernels {
 template <class T>
 void Epilogue<T>::finish(T* values, Index offset, Index count) const {
   if (activation != nullptr && !activates_residual) apply_in_place(activation, values, count);
-  if (residual != nullptr) simd::transform(values, count, [](auto a, auto b) { return a + b; }, values, residual + offset);
+  if (residual != nullptr)
+    simd::transform(values, count, [](auto a, auto b) { return a + b; }, values, residual + offset);
   if (activation != nullptr && activates_residual) apply_in_place(activation, values, count);
 }
 

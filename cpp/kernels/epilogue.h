@@ -20,7 +20,8 @@ struct Epilogue {
 
   /// For the part of the result that begins `offset` elements on, in column `column`.
   Epilogue part(Index offset, Index column) const {
-    return {bias != nullptr ? bias + column : nullptr, activation, residual != nullptr ? residual + offset : nullptr, activates_residual};
+    return {bias != nullptr ? bias + column : nullptr, activation,
+            residual != nullptr ? residual + offset : nullptr, activates_residual};
   }
 };
 

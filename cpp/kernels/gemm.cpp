@@ -5,10 +5,10 @@
 #include <array>
 #include "core/storage.h"
 #include "core/thread_pool.h"
+#include "kernels/integer.h"
 #include "kernels/strided.h"
 #include "kernels/tile.h"
 #include "simd/simd.h"
-#include "kernels/integer.h"
 
 // A block of b's panels stays in the L2 cache while strips of a, read in place, pass over it.
 
@@ -32,13 +32,19 @@ template <class T>
 constexpr bool kIsWord = std::is_same_v<T, Word>;
 
 template <class T>
-Index strip_height() { return kIsWord<T> ? kWordTileRows : max_strip_rows(); }
+Index strip_height() {
+  return kIsWord<T> ? kWordTileRows : max_strip_rows();
+}
 
 template <class T>
-Index strip_count(Index rows) { return divide_up(rows, strip_height<T>()); }
+Index strip_count(Index rows) {
+  return divide_up(rows, strip_height<T>());
+}
 
 /// Whether tiles read the panels as they are stored.
-bool is_ready(Layout layout) { return layout == Layout::dense_panels || layout == Layout::integer_panels; }
+bool is_ready(Layout layout) {
+  return layout == Layout::dense_panels || layout == Layout::integer_panels;
+}
 
 enum class Method : std::uint8_t {
   /// Dot products: b is dense along the depth, and one side is too thin to repay packing.
@@ -94,7 +100,7 @@ Gemm<T> part_of(Gemm<T> p, Index row, Index rows, Index column, Index columns) {
   p.rows = rows;
   p.columns = columns;
   p.first_row += row;
- p.first_column += column;
+  p.first_column += column;
   if (p.patches == nullptr) p.a += row * p.a_stride;
   p.c += row * p.c_stride + column;
   p.epilogue = p.epilogue.part(row * p.c_stride + column, column);
@@ -114,10 +120,12 @@ void add_row(T* target, const T* addend, Index count) {
 template <class T>
 void finish_rows(const Gemm<T>& p, Index first, Index count) {
   if constexpr (kIsWord<T>) {
-    for (Index row = first; p.finish != nullptr && row < first + count; ++row) (*p.finish)(p.c + row * p.c_stride, p.first_row + row, p.first_column, p.columns);
+    for (Index row = first; p.finish != nullptr && row < first + count; ++row)
+      (*p.finish)(p.c + row * p.c_stride, p.first_row + row, p.first_column, p.columns);
   } else if (p.epilogue.activation != nullptr || p.epilogue.residual != nullptr) {
     const Index rows_at_once = p.c_stride == p.columns ? count : 1;
-    for (Index row = first; row < first + count; row += rows_at_once) p.epilogue.finish(p.c + row * p.c_stride, row * p.c_stride, rows_at_once * p.columns);
+    for (Index row = first; row < first + count; row += rows_at_once)
+      p.epilogue.finish(p.c + row * p.c_stride, row * p.c_stride, rows_at_once * p.columns);
   }
 }
 
@@ -180,12 +188,15 @@ void present_b(const Gemm<T>& p, Method method, Index first, T* scratch, Strip<T
     pack_panels(sizeof(T), {b + first * p.b.row_stride, p.b.row_stride, p.b.column_stride},
                 strip.depth, p.columns, kWidth<T>, strip.panel_stride * sizeof(T), scratch);
   } else {
-    const std::byte* slab = static_cast<const std::byte*>(p.b.data) + first / slab_depth(p.depth) * p.b.row_stride;
+    const std::byte* slab =
+        static_cast<const std::byte*>(p.b.data) + first / slab_depth(p.depth) * p.b.row_stride;
     if (is_ready(p.b_layout)) {
       strip.b = reinterpret_cast<const T*>(slab);
       strip.panel_stride = p.b.column_stride / Index{sizeof(T)};
     } else if constexpr (std::is_same_v<T, float>) {
-      for (Index panel = 0; panel * kWidth<T> < p.columns; ++panel) unpack_weight_panel(p.b_layout, slab + panel * p.b.column_stride, strip.depth, scratch + panel * strip.panel_stride);
+      for (Index panel = 0; panel * kWidth<T> < p.columns; ++panel)
+        unpack_weight_panel(p.b_layout, slab + panel * p.b.column_stride, strip.depth,
+                            scratch + panel * strip.panel_stride);
     }
   }
 }
@@ -248,7 +259,9 @@ void multiply_block(const Gemm<T>& p, Scheme scheme, T* scratch) {
   Index first = 0;
   do {
     if (step >= p.columns) multiply_slab(p, scheme, first, scratch);
-    for (Index column = 0; step < p.columns && column < p.columns; column += step) multiply_slab(part_of(p, 0, p.rows, column, std::min(step, p.columns - column)), scheme, first, scratch);
+    for (Index column = 0; step < p.columns && column < p.columns; column += step)
+      multiply_slab(part_of(p, 0, p.rows, column, std::min(step, p.columns - column)), scheme,
+                    first, scratch);
     first += scheme.block_depth;
   } while (first < p.depth);
 }
@@ -256,8 +269,8 @@ void multiply_block(const Gemm<T>& p, Scheme scheme, T* scratch) {
 template <class T>
 void multiply(const Gemm<T>& p, Scheme scheme, T* scratch) {
   if constexpr (!kIsWord<T>) {
- if (scheme.method == Method::dots) return multiply_by_dots(p);
-}
+    if (scheme.method == Method::dots) return multiply_by_dots(p);
+  }
   // A partial panel cannot be read in place, since tiles read all of its width.
   const Index ragged = scheme.method == Method::in_place ? p.columns % kWidth<T> : 0;
   const Index body = p.columns - ragged;
@@ -314,7 +327,7 @@ Index gemm_scratch_size(Index depth, Index columns) {
   constexpr Index kBlockSize = kBlockBytes / sizeof(T);
   const Index width = round_up(std::min(columns, kBlockSize), kWidth<T>);
   constexpr Index kOverrun = 8 * kWidth<T>;
- return round_up(std::min(std::min(depth, kMaxSlabDepth) * width, kBlockSize) + kOverrun, 16);
+  return round_up(std::min(std::min(depth, kMaxSlabDepth) * width, kBlockSize) + kOverrun, 16);
 }
 
 template <class T>

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "core/dims.h"
+#include "core/function_ref.h"
 #include "core/layout.h"
 #include "kernels/epilogue.h"
 #include "kernels/panels.h"
 #include "kernels/patches.h"
-#include "core/function_ref.h"
 
 namespace fourlane::kernels {
 

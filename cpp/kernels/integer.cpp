@@ -20,9 +20,11 @@ WordKind probe_word_kind() {
     const volatile std::uint32_t all_ones = 0xFFFFFFFF;
     const volatile std::uint32_t lowest = 0x80808080;
     const auto dot = [&](std::uint32_t left) {
-      return simd::dot_bytes((I32)simd::splat(left), (I32)simd::splat<std::uint32_t>(lowest), I32{})[0];
+      return simd::dot_bytes((I32)simd::splat(left), (I32)simd::splat<std::uint32_t>(lowest),
+                             I32{})[0];
     };
-    if (dot(all_ones) == 4 * 255 * -128 && dot(lowest) == 4 * 128 * -128) return WordKind::unsigned_bytes;
+    if (dot(all_ones) == 4 * 255 * -128 && dot(lowest) == 4 * 128 * -128)
+      return WordKind::unsigned_bytes;
     if (dot(all_ones) == 4 * 128 && dot(lowest) == 4 * 128 * 128) return WordKind::signed_bytes;
   }
   return WordKind::pairs;
@@ -49,13 +51,15 @@ int word_offset(DType dtype, int zero_point) {
 
 void to_words(DType dtype, const void* x, Index rows, Index length, int offset, Word* out) {
   const Index per_word = elements_per_word();
-  const auto convert = per_word == 4 ? subtract<std::uint8_t, std::uint8_t>
-      : dtype == DType::uint8 ? subtract<std::uint8_t, std::int16_t> : subtract<std::int8_t, std::int16_t>;
+  const auto convert = per_word == 4           ? subtract<std::uint8_t, std::uint8_t>
+                       : dtype == DType::uint8 ? subtract<std::uint8_t, std::int16_t>
+                                               : subtract<std::int8_t, std::int16_t>;
   const Index words = divide_up(length, per_word);
   parallel_ranges(rows, 0.2 * static_cast<double>(length), [&](Index begin, Index end) {
     const Index at_once = length % per_word == 0 ? end - begin : 1;
     for (Index row = begin; row < end; row += at_once)
-      convert(static_cast<const std::byte*>(x) + row * length, at_once * length, offset, out + row * words);
+      convert(static_cast<const std::byte*>(x) + row * length, at_once * length, offset,
+              out + row * words);
   });
 }
 
@@ -66,12 +70,14 @@ WeightGeometry integer_geometry(Index depth, Index columns) {
   return {panels * panel_bytes, panel_bytes, divide_up(depth, slab_depth(depth))};
 }
 
-void pack_integer_weight(const std::int8_t* columns_first, Index depth, Index columns, void* panels, std::int32_t* sums) {
+void pack_integer_weight(const std::int8_t* columns_first, Index depth, Index columns, void* panels,
+                         std::int32_t* sums) {
   const Index size = elements_per_word();
   const WeightGeometry geometry = integer_geometry(depth, columns);
   for (Index slab = 0, first = 0; first < depth; ++slab, first += slab_depth(depth)) {
-    pack_panels(size, {columns_first + first * size, 1, depth}, std::min(slab_depth(depth), depth - first), columns, kWidth,
-                geometry.panel_bytes, static_cast<std::byte*>(panels) + slab * geometry.slab_bytes);
+    pack_panels(size, {columns_first + first * size, 1, depth},
+                std::min(slab_depth(depth), depth - first), columns, kWidth, geometry.panel_bytes,
+                static_cast<std::byte*>(panels) + slab * geometry.slab_bytes);
   }
   for (Index column = 0; column < columns; ++column) {
     std::int32_t sum = 0;
@@ -84,7 +90,9 @@ void Rescaling::apply(Word* sums, Index row, Index column, Index count) const {
   const Rescaling own = *this;
   const I32 row_term = simd::splat(row_terms != nullptr ? row_terms[row] : 0);
   simd::for_each_vector<Word>(count, [&](auto load, auto store) {
-    const auto load_floats = [&](const float* values) { return (F32)load(reinterpret_cast<const Word*>(values + column)); };
+    const auto load_floats = [&](const float* values) {
+      return (F32)load(reinterpret_cast<const Word*>(values + column));
+    };
     I32 exact = load(sums) + load(own.column_terms + column);
     if (own.row_terms != nullptr) exact -= row_term * load(own.zero_points + column);
     if (own.scales == nullptr) return store(sums, exact);
@@ -93,7 +101,8 @@ void Rescaling::apply(Word* sums, Index row, Index column, Index count) const {
   });
 }
 
-void quantize(const float* x, Index count, float scale, int zero_point, int low, int high, std::uint8_t* out) {
+void quantize(const float* x, Index count, float scale, int zero_point, int low, int high,
+              std::uint8_t* out) {
   constexpr Index kGroup = 4 * kLanes;
   // Narrowing is signed, so unsigned values pass through it 128 lower.
   const int shift = low >= 0 ? 128 : 0;
@@ -111,9 +120,14 @@ void quantize(const float* x, Index count, float scale, int zero_point, int low,
       if (!is_whole) std::copy(x + first, x + count, padded.begin());
       const float* from = is_whole ? x + first : padded.data();
       const auto level = [&](int v) {
-        return (I32)(simd::at_most(simd::at_least(least, simd::load(from + v * kLanes) / divisor), most) + rounder) - excess;
+        return (I32)(simd::at_most(simd::at_least(least, simd::load(from + v * kLanes) / divisor),
+                                   most) +
+                     rounder) -
+               excess;
       };
-      const auto bytes = (simd::Vector<std::uint8_t>)simd::narrow_to_bytes(level(0), level(1), level(2), level(3)) ^ flip;
+      const auto bytes = (simd::Vector<std::uint8_t>)simd::narrow_to_bytes(level(0), level(1),
+                                                                           level(2), level(3)) ^
+                         flip;
       if (is_whole) simd::store(out + first, bytes);
       if (!is_whole) simd::store(padded.data(), bytes);
       if (!is_whole) std::memcpy(out + first, padded.data(), count - first);
@@ -134,8 +148,10 @@ std::array<float, 2> value_range(const float* x, Index count) {
     };
     const float* next = x + std::min(task * piece, count);
     const float* end = x + std::min((task + 1) * piece, count);
-    for (; end - next >= 4 * kLanes; next += 4 * kLanes) simd::unroll<4>([&](int chain) { take(chain, simd::load(next + chain * kLanes)); });
-    simd::for_each_vector<float>(end - next, [&](auto load, auto /*store*/) { take(0, load(next)); });
+    for (; end - next >= 4 * kLanes; next += 4 * kLanes)
+      simd::unroll<4>([&](int chain) { take(chain, simd::load(next + chain * kLanes)); });
+    simd::for_each_vector<float>(end - next,
+                                 [&](auto load, auto /*store*/) { take(0, load(next)); });
     simd::unroll<3>([&](int chain) {
       take(0, least[chain + 1]);
       take(0, most[chain + 1]);
@@ -143,7 +159,8 @@ std::array<float, 2> value_range(const float* x, Index count) {
     ranges[task] = {simd::fold_lanes(least[0], [](F32 a, F32 b) { return simd::at_most(a, b); }),
                     simd::fold_lanes(most[0], [](F32 a, F32 b) { return simd::at_least(a, b); })};
   });
-  for (int task = 1; task < threads; ++task) ranges[0] = {std::min(ranges[0][0], ranges[task][0]), std::max(ranges[0][1], ranges[task][1])};
+  for (int task = 1; task < threads; ++task)
+    ranges[0] = {std::min(ranges[0][0], ranges[task][0]), std::max(ranges[0][1], ranges[task][1])};
   return ranges[0];
 }
 

@@ -5,10 +5,10 @@
 
 #include <cstdint>
 
+#include <array>
 #include "core/dims.h"
 #include "core/dtype.h"
 #include "kernels/panels.h"
-#include <array>
 
 namespace fourlane::kernels {
 
@@ -26,7 +26,8 @@ inline Index elements_per_word() { return word_kind() == WordKind::pairs ? 2 : 4
 /// What `to_words` takes off each element of this dtype, given their zero point.
 int word_offset(DType dtype, int zero_point);
 
-/// Converts dense rows of int8 or uint8. A row's last word may hold anything past its end. Threaded.
+/// Converts dense rows of int8 or uint8. A row's last word may hold anything past its end.
+/// Threaded.
 void to_words(DType dtype, const void* x, Index rows, Index length, int offset, Word* out);
 
 /// The depth counts words.
@@ -34,7 +35,8 @@ WeightGeometry integer_geometry(Index depth, Index columns);
 
 /// Packs an int8 matrix that is dense along its depth, which is whole words. It also writes the
 /// sum of each column.
-void pack_integer_weight(const std::int8_t* columns_first, Index depth, Index columns, void* panels, std::int32_t* sums);
+void pack_integer_weight(const std::int8_t* columns_first, Index depth, Index columns, void* panels,
+                         std::int32_t* sums);
 
 /// Turns the sums of words into those of (a - its zero point) * (b - its zero point).
 struct Rescaling {
@@ -51,7 +53,8 @@ struct Rescaling {
 };
 
 /// round(x / scale) + zero_point, clamped to [low, high], as bytes. NaN gives `low`. Threaded.
-void quantize(const float* x, Index count, float scale, int zero_point, int low, int high, std::uint8_t* out);
+void quantize(const float* x, Index count, float scale, int zero_point, int low, int high,
+              std::uint8_t* out);
 
 /// The least and the greatest of zero and the values that are not NaN. Threaded.
 std::array<float, 2> value_range(const float* x, Index count);

@@ -6,8 +6,8 @@
 #include "core/thread_pool.h"
 #include "kernels/copy.h"
 #include "kernels/half.h"
-#include "simd/simd.h"
 #include "kernels/nibbles.h"
+#include "simd/simd.h"
 
 namespace fourlane::kernels {
 namespace {
@@ -106,10 +106,13 @@ void pack_panels(Index element_size, const StridedMatrix& matrix, Index depth, I
 }
 
 WeightGeometry weight_geometry(Layout layout, Index depth, Index columns) {
-  const Index panel_bytes = layout == Layout::nibble_panels ? nibble_panel_bytes(slab_depth(depth)) : with_format(layout, [&]<class Format>(Format) {
-    return Format::Header::kBytes +
-           slab_depth(depth) * kWidth * Index{sizeof(typename Format::Element)};
-  });
+  const Index panel_bytes =
+      layout == Layout::nibble_panels
+          ? nibble_panel_bytes(slab_depth(depth))
+          : with_format(layout, [&]<class Format>(Format) {
+              return Format::Header::kBytes +
+                     slab_depth(depth) * kWidth * Index{sizeof(typename Format::Element)};
+            });
   const Index panels = divide_up(columns, kWidth);
   check_shape({panels}, panel_bytes);
   return {panels * panel_bytes, panel_bytes, divide_up(depth, slab_depth(depth))};
@@ -142,8 +145,8 @@ void pack_weight(Layout layout, const StridedMatrix& matrix, const Quantization&
 }
 
 void unpack_weight_panel(Layout layout, const void* panel, Index rows, float* out) {
- if (layout == Layout::nibble_panels) return unpack_nibble_panel(panel, rows, out);
- with_format(layout, [&]<class Format>(Format) {
+  if (layout == Layout::nibble_panels) return unpack_nibble_panel(panel, rows, out);
+  with_format(layout, [&]<class Format>(Format) {
     using Header = typename Format::Header;
     Header header;
     if constexpr (Header::kBytes > 0) std::memcpy(&header, panel, Header::kBytes);

@@ -31,7 +31,8 @@ inline constexpr Index kMaxSlabDepth = 256;
 
 /// Several slabs are each whole groups of a 4-bit format.
 inline Index slab_depth(Index depth) {
-  return depth <= kMaxSlabDepth ? std::max<Index>(depth, 1) : round_up(divide_up(depth, divide_up(depth, kMaxSlabDepth)), 32);
+  return depth <= kMaxSlabDepth ? std::max<Index>(depth, 1)
+                                : round_up(divide_up(depth, divide_up(depth, kMaxSlabDepth)), 32);
 }
 
 /// A packed weight holds all the panels of one slab, then those of the next. Weights mostly come

@@ -66,7 +66,8 @@ void gather_patches(const Patches& patches, const T* x, Extent rows, Extent colu
 }
 
 template void gather_patches(const Patches&, const float*, Extent, Extent, float*, Index);
-template void gather_patches(const Patches&, const std::int32_t*, Extent, Extent, std::int32_t*, Index);
+template void gather_patches(const Patches&, const std::int32_t*, Extent, Extent, std::int32_t*,
+                             Index);
 template void gather_patches(const Patches&, const double*, Extent, Extent, double*, Index);
 
 }  // namespace fourlane::kernels

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <utility>
 
+#include "kernels/integer.h"
 #include "kernels/row_fold.h"
 #include "simd/simd.h"
-#include "kernels/integer.h"
 
 namespace fourlane::kernels {
 namespace {
@@ -27,7 +27,9 @@ struct Plain {
   static constexpr Index kVectorSize = kLanes<T>;
   static Index row_step(Index stride) { return stride; }
   static simd::Vector<T> load(const T* b) { return simd::load(b); }
-  static simd::Vector<T> multiply_add(simd::Vector<T> a, simd::Vector<T> b, simd::Vector<T> c) { return simd::multiply_add(a, b, c); }
+  static simd::Vector<T> multiply_add(simd::Vector<T> a, simd::Vector<T> b, simd::Vector<T> c) {
+    return simd::multiply_add(a, b, c);
+  }
 };
 
 template <bool Bytes>
@@ -61,8 +63,9 @@ void multiply_tiles(const Strip<T>& strip, Index first, Index count) {
 #pragma GCC unroll 1
     for (; a != a_end; ++a, b += Arithmetic::row_step(b_stride)) {
       std::array<simd::Vector<T>, kVectors> right;
-      unroll<kVectors>(
-          [&](int v) { right[v] = Arithmetic::load(b + v / 2 * b_spacing + v % 2 * Arithmetic::kVectorSize); });
+      unroll<kVectors>([&](int v) {
+        right[v] = Arithmetic::load(b + v / 2 * b_spacing + v % 2 * Arithmetic::kVectorSize);
+      });
       unroll<Rows>([&](int row) {
         const auto left = simd::splat(a[row * a_stride]);
         unroll<kVectors>(
@@ -97,7 +100,8 @@ constexpr auto kTileKernels = []<int... Row>(std::integer_sequence<int, Row...>)
 
 /// One or two rows need more columns to keep enough sums in flight.
 template <class T, class Arithmetic>
-constexpr std::array<TileKernel<T>, 2> kWideKernels{multiply_tiles<T, Arithmetic, 1, 3>, multiply_tiles<T, Arithmetic, 2, 2>};
+constexpr std::array<TileKernel<T>, 2> kWideKernels{multiply_tiles<T, Arithmetic, 1, 3>,
+                                                    multiply_tiles<T, Arithmetic, 2, 2>};
 
 template <class T>
 void multiply_partial_panel(const Strip<T>& strip, Index panel, TileKernel<T> kernel) {
@@ -128,8 +132,10 @@ void multiply_with(const Strip<T>& strip) {
     kWideKernels<T, Arithmetic>[strip.rows - 1](strip, 0, whole_panels / group);
     done = whole_panels / group * group;
   }
-  if (done < whole_panels) kTileKernels<T, Arithmetic>[strip.rows - 1](strip, done, whole_panels - done);
-  if (whole_panels * kWidth<T> < strip.columns) multiply_partial_panel(strip, whole_panels, kTileKernels<T, Arithmetic>[strip.rows - 1]);
+  if (done < whole_panels)
+    kTileKernels<T, Arithmetic>[strip.rows - 1](strip, done, whole_panels - done);
+  if (whole_panels * kWidth<T> < strip.columns)
+    multiply_partial_panel(strip, whole_panels, kTileKernels<T, Arithmetic>[strip.rows - 1]);
 }
 
 template <class T, int Count>
@@ -172,7 +178,8 @@ void use_small_tiles(bool small) { strip_row_limit = small ? 4 : simd::kTileRows
 template <class T>
 void multiply_strip(const Strip<T>& strip) {
   if constexpr (std::is_same_v<T, Word>) {
-    (word_kind() == WordKind::pairs ? multiply_with<T, Dots<false>> : multiply_with<T, Dots<simd::kHasByteDot>>)(strip);
+    (word_kind() == WordKind::pairs ? multiply_with<T, Dots<false>>
+                                    : multiply_with<T, Dots<simd::kHasByteDot>>)(strip);
   } else {
     multiply_with<T, Plain<T>>(strip);
   }

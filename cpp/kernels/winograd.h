@@ -10,7 +10,9 @@ namespace fourlane::kernels {
 
 /// The side of the square of outputs that one transform gives. Larger squares save more products,
 /// but take more memory for the filters.
-inline Index winograd_side(Index channels, Index filters) { return channels <= 256 * 256 / filters ? 4 : 2; }
+inline Index winograd_side(Index channels, Index filters) {
+  return channels <= 256 * 256 / filters ? 4 : 2;
+}
 
 /// The number of matrices that the filters become.
 inline Index winograd_points(Index side) { return (side + 2) * (side + 2); }

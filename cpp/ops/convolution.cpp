@@ -4,13 +4,13 @@
 
 #include "ops/convolve.h"
 #include "ops/creation.h"
+#include "ops/fused_output.h"
 #include "ops/matmul.h"
 #include "ops/reduction.h"
 #include "ops/registry.h"
 #include "ops/rules.h"
 #include "ops/shaping.h"
 #include "tensor/views.h"
-#include "ops/fused_output.h"
 
 namespace fourlane::ops {
 namespace {
@@ -55,12 +55,17 @@ Tensor optional_input(const Call& call, int input) {
 }
 
 Tensor run_conv(const Call& call) {
-  const Window window = conv_window(call.attributes, to_shape(call[kFilters].shape())).fitted_to(call[kImage].shape());
-  const Convolution convolution{window, call.attributes.integer(kConvGroups), compute_type(call.dtype), call.has(kResidual) ? plain_conv_shape(call) : call.shape};
+  const Window window = conv_window(call.attributes, to_shape(call[kFilters].shape()))
+                            .fitted_to(call[kImage].shape());
+  const Convolution convolution{window, call.attributes.integer(kConvGroups),
+                                compute_type(call.dtype),
+                                call.has(kResidual) ? plain_conv_shape(call) : call.shape};
   FusedOutput output(call, kConvActivation);
-  if (output.fits(convolution.shape, 1)) return convolve(convolution, call[kImage], call[kFilters], output).as_ordered(call.dtype);
+  if (output.fits(convolution.shape, 1))
+    return convolve(convolution, call[kImage], call[kFilters], output).as_ordered(call.dtype);
   FusedOutput nothing;
-  return output.apply_to(convolve(convolution, call[kImage], call[kFilters], nothing), 1).as_ordered(call.dtype);
+  return output.apply_to(convolve(convolution, call[kImage], call[kFilters], nothing), 1)
+      .as_ordered(call.dtype);
 }
 
 Dim unpadded_size(const Attributes& attributes, const Window& window, int axis, Dim input) {
@@ -106,8 +111,8 @@ Window transposed_window(const Attributes& attributes, const Dims& input, const 
 Tensor run_transposed(const Call& call) {
   const Window window =
       transposed_window(call.attributes, call[kImage].shape(), call[kFilters].shape(), call.shape);
-  const Convolution convolution{window, call.attributes.integer(kConvGroups), compute_type(call.dtype),
-                                call.shape};
+  const Convolution convolution{window, call.attributes.integer(kConvGroups),
+                                compute_type(call.dtype), call.shape};
   return convolve_transposed(convolution, call[kImage], call[kFilters], optional_input(call, kBias))
       .as_ordered(call.dtype);
 }
@@ -158,7 +163,8 @@ Tensor bias_gradient(const Tensor& cotangent) {
 }
 
 Tensor conv_gradient(const Backward& b) {
- if (b.has(kResidual) || !b.attributes.field(kConvActivation).empty()) fail(ErrorCode::unsupported, "a fused output has no gradient");
+  if (b.has(kResidual) || !b.attributes.field(kConvActivation).empty())
+    fail(ErrorCode::unsupported, "a fused output has no gradient");
   if (b.input == kBias) return bias_gradient(b.cotangent);
   const Window window =
       conv_window(b.attributes, to_shape(b[kFilters].shape())).fitted_to(b[kImage].shape());
@@ -192,8 +198,8 @@ constexpr Op kFilterGradient{
     .run =
         [](const Call& call) {
           const Convolution convolution{Window::from(call.attributes, call.shape.size()),
-                                        call.attributes.integer(kConvGroups), compute_type(call.dtype),
-                                        call.shape};
+                                        call.attributes.integer(kConvGroups),
+                                        compute_type(call.dtype), call.shape};
           return correlate(convolution, call[0], call[1]).as_ordered(call.dtype);
         },
     .gradient =
@@ -210,16 +216,26 @@ Window conv_window(const Attributes& attributes, const Shape& filters) {
   Window window = Window::from(attributes, filters.size());
   for (int axis = 2; axis < filters.size(); ++axis) {
     window.size[axis - 2] = static_cast<Index>(rules::require_number(filters[axis]));
-    if (filters[axis] == 0) fail(ErrorCode::shape_mismatch, "the filters {} have no taps", {filters});
+    if (filters[axis] == 0)
+      fail(ErrorCode::shape_mismatch, "the filters {} have no taps", {filters});
   }
   return window;
 }
 
-Dims plain_conv_shape(const Call& call) { return to_dims(plain_shape(TensorOperands(call.inputs, call.attributes))); }
+Dims plain_conv_shape(const Call& call) {
+  return to_dims(plain_shape(TensorOperands(call.inputs, call.attributes)));
+}
 
-constexpr Op kConv{.name = "conv", .required_inputs = 2, .max_inputs = 4, .dtype = rules::floating,
-    .shape = [](const Operands& operands) { return with_residual(operands, plain_shape(operands)); },
-    .run = run_conv, .gradient = conv_gradient, .packable_input = kFilters};
+constexpr Op kConv{
+    .name = "conv",
+    .required_inputs = 2,
+    .max_inputs = 4,
+    .dtype = rules::floating,
+    .shape =
+        [](const Operands& operands) { return with_residual(operands, plain_shape(operands)); },
+    .run = run_conv,
+    .gradient = conv_gradient,
+    .packable_input = kFilters};
 
 constexpr Op kConvTranspose{.name = "convTranspose",
                             .required_inputs = 2,

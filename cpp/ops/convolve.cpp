@@ -7,9 +7,9 @@
 
 #include "ops/arranging.h"
 
-#include "tensor/views.h"
 #include "kernels/winograd.h"
 #include "ops/packing.h"
+#include "tensor/views.h"
 
 namespace fourlane::ops {
 namespace {
@@ -26,17 +26,30 @@ bool suits_winograd(const Dims& filters, const Window& window, int groups, doubl
   constexpr Index kMinChannels = 16;
   // Fewer pixels than this do not repay transforming the filters.
   constexpr double kMinPixels = 512;
-  return groups == 1 && window.size == Dims{3, 3} && window.strides == Dims{1, 1} && window.dilations == Dims{1, 1} &&
-         std::min(filters[0], filters[1]) >= kMinChannels && pixels >= kMinPixels;
+  return groups == 1 && window.size == Dims{3, 3} && window.strides == Dims{1, 1} &&
+         window.dilations == Dims{1, 1} && std::min(filters[0], filters[1]) >= kMinChannels &&
+         pixels >= kMinPixels;
 }
 
-void run_winograd(const Convolution& convolution, const Tensor& x, const Tensor& filters, const kernels::Epilogue<float>& epilogue, float* out) {
+void run_winograd(const Convolution& convolution, const Tensor& x, const Tensor& filters,
+                  const kernels::Epilogue<float>& epilogue, float* out) {
   const Tensor image = channels_last(x).dense(DType::float32);
-  kernels::winograd_convolution({.images = x.shape()[0], .height = x.shape()[2], .width = x.shape()[3], .channels = x.shape()[1],
-      .top_padding = convolution.window.before[0], .left_padding = convolution.window.before[1],
-      .out_height = convolution.shape[2], .out_width = convolution.shape[3], .filters = convolution.shape[1],
-      .x = image.data<float>(), .panels = filters.data(), .slab_bytes = filters.strides()[0], .panel_bytes = filters.strides()[1],
-      .point_bytes = filters.strides()[2], .epilogue = epilogue, .out = out});
+  kernels::winograd_convolution({.images = x.shape()[0],
+                                 .height = x.shape()[2],
+                                 .width = x.shape()[3],
+                                 .channels = x.shape()[1],
+                                 .top_padding = convolution.window.before[0],
+                                 .left_padding = convolution.window.before[1],
+                                 .out_height = convolution.shape[2],
+                                 .out_width = convolution.shape[3],
+                                 .filters = convolution.shape[1],
+                                 .x = image.data<float>(),
+                                 .panels = filters.data(),
+                                 .slab_bytes = filters.strides()[0],
+                                 .panel_bytes = filters.strides()[1],
+                                 .point_bytes = filters.strides()[2],
+                                 .epilogue = epilogue,
+                                 .out = out});
 }
 
 /// A depthwise convolution with several outputs per channel is a plain one on repeated channels.
@@ -52,20 +65,30 @@ Windows depthwise_windows(const Convolution& convolution, const Tensor& x, const
 }
 
 template <class T>
-void multiply_patches(const Convolution& convolution, const Tensor& x, const Tensor& filters, const kernels::Epilogue<T>& epilogue, T* out) {
+void multiply_patches(const Convolution& convolution, const Tensor& x, const Tensor& filters,
+                      const kernels::Epilogue<T>& epilogue, T* out) {
   const Index channels = filters.shape()[1];
   const Index outputs = filters.shape()[0] / convolution.groups;
-  const Windows windows(x, convolution.dtype, 0, convolution.window, convolution.shape, channels, true);
+  const Windows windows(x, convolution.dtype, 0, convolution.window, convolution.shape, channels,
+                        true);
   const std::optional<Index> row_stride = windows.row_stride();
   const bool is_packed = filters.layout() != Layout::strided;
   const Tensor b = is_packed ? filters : filter_matrix(filters, convolution.dtype);
-  const Index group_bytes = is_packed ? b.strides()[2] : outputs * b.strides()[1] * Index{sizeof(T)};
+  const Index group_bytes =
+      is_packed ? b.strides()[2] : outputs * b.strides()[1] * Index{sizeof(T)};
   for (Index group = 0; group < convolution.groups; ++group) {
-    kernels::gemm<T>({.rows = product(windows.patches.shape), .columns = outputs, .depth = product(filters.shape(), 1),
-                      .a = windows.padded.data<T>() + group * channels, .a_stride = row_stride.value_or(0),
-                      .b = {b.data<std::byte>() + group * group_bytes, b.strides()[0], b.strides()[1]}, .b_layout = b.layout(),
-                      .c = out + group * outputs, .c_stride = filters.shape()[0], .epilogue = epilogue.part(group * outputs, group * outputs),
-                      .patches = row_stride ? nullptr : &windows.patches});
+    kernels::gemm<T>(
+        {.rows = product(windows.patches.shape),
+         .columns = outputs,
+         .depth = product(filters.shape(), 1),
+         .a = windows.padded.data<T>() + group * channels,
+         .a_stride = row_stride.value_or(0),
+         .b = {b.data<std::byte>() + group * group_bytes, b.strides()[0], b.strides()[1]},
+         .b_layout = b.layout(),
+         .c = out + group * outputs,
+         .c_stride = filters.shape()[0],
+         .epilogue = epilogue.part(group * outputs, group * outputs),
+         .patches = row_stride ? nullptr : &windows.patches});
   }
 }
 
@@ -107,34 +130,48 @@ bool select_phase(int axis, Index phase, Window& window, Tensor& filters, Tensor
 
 Tensor pack_filters(const Tensor& filters, const Window& window, int groups, double pixels) {
   const Dims& shape = filters.shape();
-  if (is_depthwise(groups, shape)) return views::reshape(views::move_axis(filter_matrix(filters, filters.dtype()).dense(), 0, 1), shape);
+  if (is_depthwise(groups, shape))
+    return views::reshape(views::move_axis(filter_matrix(filters, filters.dtype()).dense(), 0, 1),
+                          shape);
   if (filters.dtype() == DType::float32 && suits_winograd(shape, window, groups, pixels)) {
-    const Tensor points = Tensor::empty(DType::float32, {kernels::winograd_points(kernels::winograd_side(shape[1], shape[0])), shape[0], shape[1]});
-    kernels::winograd_filters(channels_last(filters).dense().data<float>(), shape[0], shape[1], points.data<float>());
+    const Tensor points = Tensor::empty(
+        DType::float32,
+        {kernels::winograd_points(kernels::winograd_side(shape[1], shape[0])), shape[0], shape[1]});
+    kernels::winograd_filters(channels_last(filters).dense().data<float>(), shape[0], shape[1],
+                              points.data<float>());
     return pack_weights(views::move_axis(points, 1, 2), shape, Layout::winograd_panels);
   }
-  const Tensor grouped = views::reshape(channels_last(filters).dense(), {groups, shape[0] / groups, product(shape, 1)});
-  return pack_weights(views::move_axis(grouped, 1, 2), shape, filters.dtype() == DType::float16 ? Layout::float16_panels : Layout::dense_panels);
+  const Tensor grouped = views::reshape(channels_last(filters).dense(),
+                                        {groups, shape[0] / groups, product(shape, 1)});
+  return pack_weights(
+      views::move_axis(grouped, 1, 2), shape,
+      filters.dtype() == DType::float16 ? Layout::float16_panels : Layout::dense_panels);
 }
 
-Tensor convolve(const Convolution& convolution, const Tensor& x, const Tensor& filters, FusedOutput& output) {
+Tensor convolve(const Convolution& convolution, const Tensor& x, const Tensor& filters,
+                FusedOutput& output) {
   constexpr double kMinPixelsToPack = 192;
   Tensor out = empty_image(convolution.dtype, convolution.shape);
   if (out.size() == 0) return out;
   const double pixels = static_cast<double>(out.size()) / static_cast<double>(convolution.shape[1]);
   const bool is_packed = filters.layout() != Layout::strided;
-  if (is_packed && convolution.dtype != DType::float32) fail(ErrorCode::dtype_mismatch, "packed filters cannot give {}", {convolution.dtype});
+  if (is_packed && convolution.dtype != DType::float32)
+    fail(ErrorCode::dtype_mismatch, "packed filters cannot give {}", {convolution.dtype});
   const bool packs = !is_packed && convolution.dtype == DType::float32 && pixels > kMinPixelsToPack;
-  const Tensor weights = packs ? pack_filters(filters.as(DType::float32), convolution.window, convolution.groups, pixels) : filters;
+  const Tensor weights = packs ? pack_filters(filters.as(DType::float32), convolution.window,
+                                              convolution.groups, pixels)
+                               : filters;
   if (weights.layout() == Layout::winograd_panels) {
     run_winograd(convolution, x, weights, output.epilogue<float>(1), out.data<float>());
     return out;
   }
   with_floating_type(convolution.dtype, [&]<class T>(T) {
-    if (!is_depthwise(convolution.groups, filters.shape())) return multiply_patches(convolution, x, weights, output.epilogue<T>(1), out.data<T>());
+    if (!is_depthwise(convolution.groups, filters.shape()))
+      return multiply_patches(convolution, x, weights, output.epilogue<T>(1), out.data<T>());
     const Windows windows = depthwise_windows(convolution, x, convolution.shape);
     const Tensor taps = filter_matrix(weights, convolution.dtype).dense();
-    kernels::depthwise_convolution(windows.patches, windows.padded.data<T>(), taps.data<T>(), output.epilogue<T>(1), out.data<T>());
+    kernels::depthwise_convolution(windows.patches, windows.padded.data<T>(), taps.data<T>(),
+                                   output.epilogue<T>(1), out.data<T>());
   });
   return out;
 }
@@ -162,7 +199,7 @@ Tensor convolve_transposed(const Convolution& convolution, const Tensor& x, cons
     part.shape = target.shape();
     Tensor values = bias ? bias.as(convolution.dtype) : Tensor::scalar(0, convolution.dtype);
     FusedOutput output(bias);
- if (has_taps) values = channels_last(convolve(part, image, taps, output));
+    if (has_taps) values = channels_last(convolve(part, image, taps, output));
     if (has_taps && product(phases) == 1) return channels_first(values);
     views::broadcast(values, channels_last(target).shape()).copy_to(channels_last(target));
   }

@@ -2,8 +2,8 @@
 
 // Arranges the operands of the three convolution ops for the kernels.
 
-#include "ops/window.h"
 #include "ops/fused_output.h"
+#include "ops/window.h"
 
 namespace fourlane::ops {
 
@@ -20,7 +20,8 @@ struct Convolution {
 /// The filters in the form in which the kernels read them, given how many pixels they will make.
 Tensor pack_filters(const Tensor& filters, const Window& window, int groups, double pixels);
 
-Tensor convolve(const Convolution& convolution, const Tensor& x, const Tensor& filters, FusedOutput& output);
+Tensor convolve(const Convolution& convolution, const Tensor& x, const Tensor& filters,
+                FusedOutput& output);
 
 /// `bias` may be absent.
 Tensor convolve_transposed(const Convolution& convolution, const Tensor& x, const Tensor& filters,

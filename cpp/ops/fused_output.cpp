@@ -9,26 +9,35 @@
 namespace fourlane::ops {
 
 FusedOutput::FusedOutput(const Call& call, int field)
-    : activation_(activation_in(call.attributes, field)), activates_residual_(call.attributes.flag(field + 1)),
-      bias_(call.has(kBias) ? call[kBias] : Tensor()), residual_(call.has(kResidual) ? call[kResidual] : Tensor()) {}
+    : activation_(activation_in(call.attributes, field)),
+      activates_residual_(call.attributes.flag(field + 1)),
+      bias_(call.has(kBias) ? call[kBias] : Tensor()),
+      residual_(call.has(kResidual) ? call[kResidual] : Tensor()) {}
 
 const Op* FusedOutput::activation_in(const Attributes& attributes, int field) {
   if (attributes.field(field).empty()) return nullptr;
   const Op& op = op_by_id(attributes.integer(field));
-  if (op.elementwise == nullptr || op.max_inputs != 1 || op.dtype == rules::boolean || op.elementwise->loop(DType::float32) == nullptr) {
+  if (op.elementwise == nullptr || op.max_inputs != 1 || op.dtype == rules::boolean ||
+      op.elementwise->loop(DType::float32) == nullptr) {
     fail(ErrorCode::invalid_argument, "{} is not an activation", {op.name});
   }
   return &op;
 }
 
 bool FusedOutput::fits(const Dims& shape, int axis) const {
-  const bool bias_fits = !bias_ || (bias_.rank() > 0 && bias_.rank() <= shape.size() && bias_.shape().back() == bias_.size() && bias_.size() == shape[axis]);
+  const bool bias_fits =
+      !bias_ || (bias_.rank() > 0 && bias_.rank() <= shape.size() &&
+                 bias_.shape().back() == bias_.size() && bias_.size() == shape[axis]);
   return bias_fits && (!residual_ || residual_.shape() == shape);
 }
 
 void FusedOutput::prepare(DType dtype, int axis) {
   if (bias_) bias_ = bias_.dense(dtype);
-  if (residual_) residual_ = (axis + 1 < residual_.rank() ? views::move_axis(residual_, axis, residual_.rank() - 1) : residual_).dense(dtype);
+  if (residual_)
+    residual_ =
+        (axis + 1 < residual_.rank() ? views::move_axis(residual_, axis, residual_.rank() - 1)
+                                     : residual_)
+            .dense(dtype);
 }
 
 Tensor FusedOutput::apply_to(Tensor product, int axis) const {
@@ -43,7 +52,8 @@ Tensor FusedOutput::apply_to(Tensor product, int axis) const {
 }
 
 Shape with_residual(const Operands& operands, const Shape& shape) {
-  return operands.has(kResidual) ? rules::broadcast_shapes(shape, operands.shape(kResidual)) : shape;
+  return operands.has(kResidual) ? rules::broadcast_shapes(shape, operands.shape(kResidual))
+                                 : shape;
 }
 
 }  // namespace fourlane::ops

@@ -17,7 +17,7 @@ class FusedOutput {
  public:
   explicit FusedOutput(Tensor bias = {}) : bias_(std::move(bias)) {}
 
- /// `field` is the first of the two attributes.
+  /// `field` is the first of the two attributes.
   FusedOutput(const Call& call, int field);
 
   /// Null for none.
@@ -30,7 +30,8 @@ class FusedOutput {
   template <class T>
   kernels::Epilogue<T> epilogue(int axis) {
     prepare(dtype_of<T>(), axis);
-    return {bias_ ? bias_.data<T>() : nullptr, activation_ != nullptr ? activation_->elementwise->loop(dtype_of<T>()) : nullptr,
+    return {bias_ ? bias_.data<T>() : nullptr,
+            activation_ != nullptr ? activation_->elementwise->loop(dtype_of<T>()) : nullptr,
             residual_ ? residual_.data<T>() : nullptr, activates_residual_};
   }
 
@@ -41,7 +42,7 @@ class FusedOutput {
   void prepare(DType dtype, int axis);
 
   const Op* activation_ = nullptr;
- bool activates_residual_ = false;
+  bool activates_residual_ = false;
   Tensor bias_, residual_;
 };
 

@@ -10,9 +10,9 @@ namespace fourlane::ops {
 
 enum IntegerInput : std::uint8_t { kLeftZero = kResidual + 1, kRightZero, kProductScale };
 
-/// (x, weight, bias?, residual?, x's zero point?, the weight's?, scale?), otherwise as `kLinear` and
-/// `kConv`. Without a scale they give int32, and take no bias, residual or activation. With one,
-/// which is one value or one per column, they give float32.
+/// (x, weight, bias?, residual?, x's zero point?, the weight's?, scale?), otherwise as `kLinear`
+/// and `kConv`. Without a scale they give int32, and take no bias, residual or activation. With
+/// one, which is one value or one per column, they give float32.
 extern const Op kIntegerLinear, kIntegerConv;
 
 /// Packs a [depth, columns] matrix, or the filters of a convolution with one group.

@@ -3,17 +3,15 @@
 #include "kernels/gemm.h"
 #include "ops/arithmetic.h"
 #include "ops/creation.h"
+#include "ops/fused_output.h"
 #include "ops/reduction.h"
 #include "ops/registry.h"
 #include "ops/rules.h"
 #include "ops/shaping.h"
 #include "tensor/views.h"
-#include "ops/fused_output.h"
 
 namespace fourlane::ops {
 namespace {
-
-
 
 Shape product_shape(const Shape& a, const Shape& b) {
   if (a.empty() || b.empty())
@@ -35,7 +33,9 @@ Shape linear_shape(const Operands& operands) {
   return shape;
 }
 
-const Op* activation_of(const Attributes& attributes) { return FusedOutput::activation_in(attributes, 0); }
+const Op* activation_of(const Attributes& attributes) {
+  return FusedOutput::activation_in(attributes, 0);
+}
 
 DType linear_dtype(const Operands& operands) {
   return activation_of(operands.attributes) != nullptr ? rules::floating(operands)
@@ -78,19 +78,18 @@ Tensor multiply(const Call& call) {
   const Factors factors(call[kLeft], call[kRight], kType);
   const auto& [a, b, batch] = factors;
   FusedOutput output(call, 0);
-const Tensor out = Tensor::empty(kType, call.shape);
-  const kernels::Gemm<T> problem{
-      .rows = a.shape().back(1),
-      .columns = b.shape().back(),
-      .depth = a.shape().back(),
-      .a = a.data<T>(),
-      .a_stride = a.strides().back(1),
-      .b = {b.data(), b.strides().back(1), b.strides().back()},
-      .b_layout = b.layout(),
-      .c = out.data<T>(),
-      .c_stride = b.shape().back(),
-      .epilogue = output.epilogue<T>(call.shape.size() - 1)};
-kernels::gemm(problem, {batch, factors.batch_strides(a), factors.batch_strides(b)});
+  const Tensor out = Tensor::empty(kType, call.shape);
+  const kernels::Gemm<T> problem{.rows = a.shape().back(1),
+                                 .columns = b.shape().back(),
+                                 .depth = a.shape().back(),
+                                 .a = a.data<T>(),
+                                 .a_stride = a.strides().back(1),
+                                 .b = {b.data(), b.strides().back(1), b.strides().back()},
+                                 .b_layout = b.layout(),
+                                 .c = out.data<T>(),
+                                 .c_stride = b.shape().back(),
+                                 .epilogue = output.epilogue<T>(call.shape.size() - 1)};
+  kernels::gemm(problem, {batch, factors.batch_strides(a), factors.batch_strides(b)});
   return out.as(call.dtype);
 }
 
@@ -116,12 +115,15 @@ Tensor run_matmul(const Call& call) {
 }
 
 Tensor decompose_linear(const Call& call) {
-  return cast(FusedOutput(call, 0).apply_to(matmul(call[kLeft], call[kRight]), kMaxRank), call.dtype);
+  return cast(FusedOutput(call, 0).apply_to(matmul(call[kLeft], call[kRight]), kMaxRank),
+              call.dtype);
 }
 
 Tensor run_linear(const Call& call) {
-  const bool fits_kernel = call[kRight].rank() > 1 && FusedOutput(call, 0).fits(call.shape, call.shape.size() - 1) &&
-      product_shape(to_shape(call[kLeft].shape()), to_shape(call[kRight].shape())) == to_shape(call.shape);
+  const bool fits_kernel =
+      call[kRight].rank() > 1 && FusedOutput(call, 0).fits(call.shape, call.shape.size() - 1) &&
+      product_shape(to_shape(call[kLeft].shape()), to_shape(call[kRight].shape())) ==
+          to_shape(call.shape);
   return fits_kernel ? run_product(call) : decompose_linear(call);
 }
 

@@ -9,7 +9,8 @@
 namespace fourlane {
 namespace {
 
-Tensor pack(const Tensor& matrices, DType dtype, const Dims& shape, Layout layout, const kernels::Quantization& quantization) {
+Tensor pack(const Tensor& matrices, DType dtype, const Dims& shape, Layout layout,
+            const kernels::Quantization& quantization) {
   const Index depth = matrices.shape()[1];
   const Index columns = matrices.shape()[2];
   const Layout format = layout == Layout::winograd_panels ? Layout::dense_panels : layout;
@@ -17,8 +18,10 @@ Tensor pack(const Tensor& matrices, DType dtype, const Dims& shape, Layout layou
   Storage panels = allocate({matrices.shape()[0], geometry.slabs, geometry.slab_bytes}, 1);
   const Index matrix_bytes = geometry.slabs * geometry.slab_bytes;
   for (Index i = 0; i < matrices.shape()[0]; ++i) {
-    kernels::pack_weight(format, {views::narrow(matrices, 0, i, 1).data(), matrices.strides()[1], matrices.strides()[2]}, quantization,
-                         depth, columns, panels.data() + i * matrix_bytes);
+    kernels::pack_weight(
+        format,
+        {views::narrow(matrices, 0, i, 1).data(), matrices.strides()[1], matrices.strides()[2]},
+        quantization, depth, columns, panels.data() + i * matrix_bytes);
   }
   Dims strides{geometry.slab_bytes, geometry.panel_bytes};
   while (strides.size() < shape.size()) strides.push_back(matrix_bytes);
@@ -26,7 +29,8 @@ Tensor pack(const Tensor& matrices, DType dtype, const Dims& shape, Layout layou
 }
 
 Tensor as_one_of_several(const Tensor& matrix) {
-  if (matrix.rank() != 2) fail(ErrorCode::shape_mismatch, "a packed weight must be a matrix, not {}", {matrix.shape()});
+  if (matrix.rank() != 2)
+    fail(ErrorCode::shape_mismatch, "a packed weight must be a matrix, not {}", {matrix.shape()});
   return views::broadcast(matrix, {1, matrix.shape()[0], matrix.shape()[1]});
 }
 
@@ -34,35 +38,53 @@ Tensor as_one_of_several(const Tensor& matrix) {
 
 Tensor pack_weights(const Tensor& matrices, const Dims& shape, Layout layout) {
   const DType stored = layout == Layout::float16_panels ? DType::float16 : DType::float32;
-  return pack(matrices.as(stored), matrices.dtype() == DType::float16 ? DType::float16 : DType::float32, shape, layout, {});
+  return pack(matrices.as(stored),
+              matrices.dtype() == DType::float16 ? DType::float16 : DType::float32, shape, layout,
+              {});
 }
 
 Tensor pack_weight(const Tensor& matrix) {
-  return pack_weights(as_one_of_several(matrix), matrix.shape(), matrix.dtype() == DType::float16 ? Layout::float16_panels : Layout::dense_panels);
+  return pack_weights(
+      as_one_of_several(matrix), matrix.shape(),
+      matrix.dtype() == DType::float16 ? Layout::float16_panels : Layout::dense_panels);
 }
 
-Tensor to_signed(const Tensor& values) { return values.dtype() == DType::uint8 ? cast(values - 128, DType::int8) : values; }
+Tensor to_signed(const Tensor& values) {
+  return values.dtype() == DType::uint8 ? cast(values - 128, DType::int8) : values;
+}
 
 Tensor per_column(const Tensor& x, Index columns, DType dtype) {
-  if (x.size() != 1 && (x.size() != columns || x.rank() == 0)) fail(ErrorCode::shape_mismatch, "{} is not one value for each of {} columns", {x.shape(), columns});
+  if (x.size() != 1 && (x.size() != columns || x.rank() == 0))
+    fail(ErrorCode::shape_mismatch, "{} is not one value for each of {} columns",
+         {x.shape(), columns});
   return views::broadcast(views::reshape(x, {x.size()}), {columns}).dense(dtype);
 }
 
 Tensor pack_quantized_weight(const Tensor& values, const Tensor& scale, const Tensor& zero_point) {
-  if (size_of(values.dtype()) != 1) fail(ErrorCode::invalid_argument, "expected an 8-bit matrix, not {}", {values.dtype()});
+  if (size_of(values.dtype()) != 1)
+    fail(ErrorCode::invalid_argument, "expected an 8-bit matrix, not {}", {values.dtype()});
   const Tensor stored = as_one_of_several(to_signed(values));
   const Tensor scales = per_column(scale, values.shape()[1], DType::float32);
-  const Tensor zero_points = per_column(zero_point, values.shape()[1], DType::float32) - (values.dtype() == DType::uint8 ? 128 : 0);
-  return pack(stored, DType::float32, values.shape(), Layout::int8_panels, {scales.data<float>(), zero_points.data<float>()});
+  const Tensor zero_points = per_column(zero_point, values.shape()[1], DType::float32) -
+                             (values.dtype() == DType::uint8 ? 128 : 0);
+  return pack(stored, DType::float32, values.shape(), Layout::int8_panels,
+              {scales.data<float>(), zero_points.data<float>()});
 }
 
-Tensor pack_block_weight(const Tensor& values, const Tensor& scales, const Tensor& zero_points, Index depth, DType dtype) {
+Tensor pack_block_weight(const Tensor& values, const Tensor& scales, const Tensor& zero_points,
+                         Index depth, DType dtype) {
   const Index columns = values.shape()[0];
-  const kernels::WeightGeometry geometry = kernels::weight_geometry(Layout::nibble_panels, depth, columns);
+  const kernels::WeightGeometry geometry =
+      kernels::weight_geometry(Layout::nibble_panels, depth, columns);
   Storage panels = allocate({geometry.slabs, geometry.slab_bytes}, 1);
-  const std::array dense{values.dense(), scales.dense(DType::float32), views::broadcast(zero_points, scales.shape()).dense(DType::uint8)};
-  kernels::pack_nibbles({dense[0].data<std::uint8_t>(), dense[1].data<float>(), dense[2].data<std::uint8_t>(), values.shape()[2]}, depth, columns, panels.data());
-  return {std::move(panels), dtype, {depth, columns}, {geometry.slab_bytes, geometry.panel_bytes}, 0, Layout::nibble_panels};
+  const std::array dense{values.dense(), scales.dense(DType::float32),
+                         views::broadcast(zero_points, scales.shape()).dense(DType::uint8)};
+  kernels::pack_nibbles({dense[0].data<std::uint8_t>(), dense[1].data<float>(),
+                         dense[2].data<std::uint8_t>(), values.shape()[2]},
+                        depth, columns, panels.data());
+  return {
+      std::move(panels),    dtype, {depth, columns}, {geometry.slab_bytes, geometry.panel_bytes}, 0,
+      Layout::nibble_panels};
 }
 
 }  // namespace fourlane

@@ -19,7 +19,8 @@ Tensor pack_quantized_weight(const Tensor& values, const Tensor& scale, const Te
 
 /// The same for a matrix of `depth` rows that stays 4-bit. `values` is uint8 below 16, as
 /// [columns, blocks, block size], and the other two are [columns, blocks, 1].
-Tensor pack_block_weight(const Tensor& values, const Tensor& scales, const Tensor& zero_points, Index depth, DType dtype);
+Tensor pack_block_weight(const Tensor& values, const Tensor& scales, const Tensor& zero_points,
+                         Index depth, DType dtype);
 
 /// uint8 values, moved down by 128 to int8. Others stay as they are.
 Tensor to_signed(const Tensor& values);

@@ -26,7 +26,8 @@ extern const Op kUnpackBits;
 extern const Op kDequantizeBlocks;
 
 /// The packed form of what `kDequantizeBlocks` gives, or no tensor if it cannot stay 4-bit.
-Tensor pack_blocks(const Tensor& bytes, const Tensor& scales, const Tensor& zero_points, const Attributes& attributes);
+Tensor pack_blocks(const Tensor& bytes, const Tensor& scales, const Tensor& zero_points,
+                   const Attributes& attributes);
 
 }  // namespace ops
 }  // namespace fourlane

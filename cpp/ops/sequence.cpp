@@ -10,12 +10,12 @@
 #include "ops/creation.h"
 #include "ops/matmul.h"
 #include "ops/observer.h"
+#include "ops/packing.h"
 #include "ops/registry.h"
 #include "ops/rules.h"
 #include "ops/shaping.h"
 #include "ops/trigonometry.h"
 #include "ops/unary.h"
-#include "ops/packing.h"
 
 namespace fourlane::ops {
 namespace {

@@ -69,8 +69,9 @@ Tensor empty_image(DType dtype, Dims shape) {
   return channels_first(Tensor::empty(dtype, shape));
 }
 
-Tensor Windows::pad_for(const Tensor& x, DType dtype, double fill, const Window& window, const Dims& output) {
-const int axes = window.size.size();
+Tensor Windows::pad_for(const Tensor& x, DType dtype, double fill, const Window& window,
+                        const Dims& output) {
+  const int axes = window.size.size();
   Dims before = Dims::filled(axes + 2, 0);
   Dims after = before;
   for (int axis = 0; axis < axes; ++axis) {
@@ -91,10 +92,11 @@ std::optional<Index> Windows::row_stride() const {
   return rows.size() == 1 && patches.runs.size() == 1 ? std::optional(strides[0][0]) : std::nullopt;
 }
 
-Windows::Windows(const Tensor& x, DType dtype, double fill, const Window& window, const Dims& output, Index channels, bool joins_taps)
+Windows::Windows(const Tensor& x, DType dtype, double fill, const Window& window,
+                 const Dims& output, Index channels, bool joins_taps)
     : padded(pad_for(x, dtype, fill, window, output)) {
   const int axes = window.size.size();
-const Dims strides = dense_strides(padded.shape());
+  const Dims strides = dense_strides(padded.shape());
   Dims taps = window.size;
   Dims tap_strides;
   patches.shape = {output[0]};

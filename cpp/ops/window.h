@@ -4,9 +4,9 @@
 
 #include <cstdint>
 
+#include <optional>
 #include "kernels/patches.h"
 #include "ops/op.h"
-#include <optional>
 
 namespace fourlane {
 
@@ -58,7 +58,8 @@ struct Windows {
           Index channels, bool joins_taps);
 
   /// `x`, channel-last and dense, with all the padding that the windows reach.
-  static Tensor pad_for(const Tensor& x, DType dtype, double fill, const Window& window, const Dims& output);
+  static Tensor pad_for(const Tensor& x, DType dtype, double fill, const Window& window,
+                        const Dims& output);
 
   /// If each patch is one run, and they are evenly spaced, then the input is their matrix.
   std::optional<Index> row_stride() const;

@@ -32,8 +32,12 @@ inline F64 round_even(F64 x) { return _mm256_round_pd(x, _MM_FROUND_NINT); }
 
 inline bool any(I32 mask) { return _mm256_movemask_epi8((__m256i)mask) != 0; }
 
-inline I32 load_widened(const void* bytes) { return (I32)_mm256_cvtepi8_epi16(_mm_loadu_si128(static_cast<const __m128i*>(bytes))); }
-inline I32 dot_pairs(I32 a, I32 b, I32 c) { return (I32)_mm256_madd_epi16((__m256i)a, (__m256i)b) + c; }
+inline I32 load_widened(const void* bytes) {
+  return (I32)_mm256_cvtepi8_epi16(_mm_loadu_si128(static_cast<const __m128i*>(bytes)));
+}
+inline I32 dot_pairs(I32 a, I32 b, I32 c) {
+  return (I32)_mm256_madd_epi16((__m256i)a, (__m256i)b) + c;
+}
 
 inline constexpr bool kHasByteDot = false;
 I32 dot_bytes(I32 a, I32 b, I32 c);

@@ -31,12 +31,16 @@ inline F64 round_even(F64 x) { return vrndnq_f64(x); }
 
 inline bool any(I32 mask) { return vmaxvq_u32((uint32x4_t)mask) != 0; }
 
-inline I32 load_widened(const void* bytes) { return (I32)vmovl_s8(vld1_s8(static_cast<const std::int8_t*>(bytes))); }
+inline I32 load_widened(const void* bytes) {
+  return (I32)vmovl_s8(vld1_s8(static_cast<const std::int8_t*>(bytes)));
+}
 
 inline I32 dot_pairs(I32 a, I32 b, I32 c) {
   const auto left = (int16x8_t)a;
   const auto right = (int16x8_t)b;
-  return (I32)vpaddq_s32(vmull_s16(vget_low_s16(left), vget_low_s16(right)), vmull_high_s16(left, right)) + c;
+  return (I32)vpaddq_s32(vmull_s16(vget_low_s16(left), vget_low_s16(right)),
+                         vmull_high_s16(left, right)) +
+         c;
 }
 
 inline constexpr bool kHasByteDot = false;

@@ -9,8 +9,8 @@
 //   any(mask)
 //   load_widened(bytes)      half a vector of int8, as int16
 //   dot_pairs(a, b, c)       c plus, in each 32 bits, the two products of int16
-//   dot_bytes(a, b, c)       the same for four bytes, if `kHasByteDot`; hosts differ in how they read them
-//   truncate(x)              float32 to int32, saturating, with NaN as 0
+//   dot_bytes(a, b, c)       the same for four bytes, if `kHasByteDot`; hosts differ in how they
+//   read them truncate(x)              float32 to int32, saturating, with NaN as 0
 //   narrow_to_bytes(a..d)    four vectors of int32 to one of int8, saturating
 //   constant<value>()        a float or double in every lane, in the form that is cheapest in a
 //   loop

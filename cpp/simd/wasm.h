@@ -48,11 +48,15 @@ inline F64 round_even(F64 x) { return (F64)wasm_f64x2_nearest((v128_t)x); }
 inline bool any(I32 mask) { return wasm_v128_any_true((v128_t)mask); }
 
 inline I32 load_widened(const void* bytes) { return (I32)wasm_i16x8_load8x8(bytes); }
-inline I32 dot_pairs(I32 a, I32 b, I32 c) { return (I32)wasm_i32x4_dot_i16x8((v128_t)a, (v128_t)b) + c; }
+inline I32 dot_pairs(I32 a, I32 b, I32 c) {
+  return (I32)wasm_i32x4_dot_i16x8((v128_t)a, (v128_t)b) + c;
+}
 
 #ifdef __wasm_relaxed_simd__
 inline constexpr bool kHasByteDot = true;
-inline I32 dot_bytes(I32 a, I32 b, I32 c) { return (I32)wasm_i32x4_relaxed_dot_i8x16_i7x16_add((v128_t)b, (v128_t)a, (v128_t)c); }
+inline I32 dot_bytes(I32 a, I32 b, I32 c) {
+  return (I32)wasm_i32x4_relaxed_dot_i8x16_i7x16_add((v128_t)b, (v128_t)a, (v128_t)c);
+}
 #else
 inline constexpr bool kHasByteDot = false;
 I32 dot_bytes(I32 a, I32 b, I32 c);

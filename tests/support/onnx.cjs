@@ -86,7 +86,11 @@ function graph(inputs, build) {
 
 /** The bytes of a model. `inputs` maps names to values, or to types whose sizes may be names. */
 function model(inputs, build, opset = 18) {
-  const proto = { irVersion: 8, graph: graph(inputs, build), opsetImport: [{ version: opset }] };
+  const proto = {
+    irVersion: 8,
+    graph: graph(inputs, build),
+    opsetImport: [{ version: opset }, { domain: 'com.microsoft', version: 1 }],
+  };
   return Uint8Array.from(onnx.ModelProto.encode(proto).finish());
 }
 

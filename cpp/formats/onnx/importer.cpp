@@ -9,11 +9,14 @@ namespace {
 
 const Lowering* find_lowering(const Message& node) {
   const std::string_view domain = node.text(NodeProto::domain);
- const std::string name = format_text("{}{}{}", {is_default_domain(domain) ? "" : domain, is_default_domain(domain) ? "" : ".", node.text(NodeProto::op_type)});
+  const std::string name =
+      format_text("{}{}{}", {is_default_domain(domain) ? "" : domain,
+                             is_default_domain(domain) ? "" : ".", node.text(NodeProto::op_type)});
   for (const Lowerings table :
-       {control_lowerings(), convolution_lowerings(), quantized_lowerings(), math_lowerings(), network_lowerings(), shape_lowerings(),
-        activation_lowerings(), indexing_lowerings(), pooling_lowerings(), random_lowerings(),
-        resizing_lowerings(), signal_lowerings(), statistics_lowerings()}) {
+       {control_lowerings(), convolution_lowerings(), quantized_lowerings(), math_lowerings(),
+        network_lowerings(), shape_lowerings(), activation_lowerings(), indexing_lowerings(),
+        pooling_lowerings(), random_lowerings(), resizing_lowerings(), signal_lowerings(),
+        statistics_lowerings()}) {
     const auto found = std::ranges::find(table, name, &Lowering::op_type);
     if (found != table.end()) return &*found;
   }

@@ -23,7 +23,7 @@ int read_opset(const Message& model) {
 graph::Type type_of(const graph::Port& port) {
   graph::Type type{.dtype = port.dtype};
   type.is_four_bit = port.is_four_bit;
- if (!port.axes) return type;
+  if (!port.axes) return type;
   Shape& shape = type.shape.emplace();
   for (const graph::Port::Axis& axis : *port.axes)
     shape.push_back(axis.size >= 0 ? axis.size : Dim::unknown());

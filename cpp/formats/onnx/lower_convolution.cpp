@@ -1,8 +1,8 @@
 // Convolution, and the batch norm that folds into it.
 
+#include "formats/onnx/idioms.h"
 #include "formats/onnx/lowering.h"
 #include "formats/onnx/schema.h"
-#include "formats/onnx/idioms.h"
 #include "ops/activations.h"
 #include "ops/arithmetic.h"
 #include "ops/convolution.h"
@@ -16,16 +16,21 @@ namespace {
 
 using namespace ops;
 
-void lower_conv(NodeImport& node) { node.out(node.apply(kConv, node.inputs(), conv_attributes(node))); }
+void lower_conv(NodeImport& node) {
+  node.out(node.apply(kConv, node.inputs(), conv_attributes(node)));
+}
 
 void lower_fused_conv(NodeImport& node) {
-  Value* x = node.apply(kConv, {node.in(0), node.in(1), node.optional_in(2)}, conv_attributes(node));
+  Value* x =
+      node.apply(kConv, {node.in(0), node.in(1), node.optional_in(2)}, conv_attributes(node));
   if (node.optional_in(3) != nullptr) x = node.apply(kAdd, {x, node.in(3)});
   const std::string_view activation = node.text("activation", "");
   const Message* list = node.attribute("activation_params");
-  const Storage parameters = list != nullptr ? list->fixed_width(AttributeProto::reals, 4) : Storage(0);
+  const Storage parameters =
+      list != nullptr ? list->fixed_width(AttributeProto::reals, 4) : Storage(0);
   const auto parameter = [&](Index index) {
-    if (index >= parameters.size() / 4) fail(ErrorCode::invalid_model, "{} needs more parameters", {activation});
+    if (index >= parameters.size() / 4)
+      fail(ErrorCode::invalid_model, "{} needs more parameters", {activation});
     return node.number(parameters.data<float>()[index]);
   };
   if (activation == "Relu" || activation == "Tanh" || activation == "Sigmoid") {
@@ -35,7 +40,8 @@ void lower_fused_conv(NodeImport& node) {
   } else if (activation == "Clip") {
     x = node.apply(kClip, {x, parameter(0), parameter(1)});
   } else if (activation == "HardSigmoid") {
-    x = node.apply(kClip, {node.apply(kMultiplyAdd, {x, parameter(0), parameter(1)}), node.number(0), node.number(1)});
+    x = node.apply(kClip, {node.apply(kMultiplyAdd, {x, parameter(0), parameter(1)}),
+                           node.number(0), node.number(1)});
   } else if (!activation.empty()) {
     fail(ErrorCode::unsupported, "activation \"{}\" is not supported", {activation});
   }
@@ -46,8 +52,11 @@ void lower_conv_transpose(NodeImport& node) {
   Window window = window_attributes(node);
   Dims sizes = sizes_attribute(node, "output_shape");
   while (node.in(1)->rank() > 2 && sizes.size() > node.in(1)->rank() - 2) sizes.erase(0);
-  if (!sizes.empty() && window.padding == Padding::given) window.padding = Padding::same_extra_before;
-  node.out(node.apply(kConvTranspose, node.inputs(), window.to_attributes({node.integer("group", 1), sizes_attribute(node, "output_padding"), sizes})));
+  if (!sizes.empty() && window.padding == Padding::given)
+    window.padding = Padding::same_extra_before;
+  node.out(node.apply(kConvTranspose, node.inputs(),
+                      window.to_attributes({node.integer("group", 1),
+                                            sizes_attribute(node, "output_padding"), sizes})));
 }
 
 void lower_batch_norm(NodeImport& node) {
@@ -57,17 +66,27 @@ void lower_batch_norm(NodeImport& node) {
   Value* x = node.widen(node.in(0));
   const auto input = [&](int index) { return node.cast(node.in(index), x->type.dtype); };
   const auto number = [&](double value) { return number_like(node, x, value); };
- Value* others = node.apply(kConcat, {node.integers({0}), axes_from(node, x, 2)});
-Value* mean = is_training ? node.apply(kMean, {x, others}) : input(3);
+  Value* others = node.apply(kConcat, {node.integers({0}), axes_from(node, x, 2)});
+  Value* mean = is_training ? node.apply(kMean, {x, others}) : input(3);
   Value* variance = is_training ? node.apply(kVariance, {x, others}) : input(4);
   if (is_training) {
-    node.out(node.cast(node.apply(kLerp, {mean, input(3), number(momentum)}), node.in(3)->type.dtype), 1);
-    node.out(node.cast(node.apply(kLerp, {variance, input(4), number(momentum)}), node.in(4)->type.dtype), 2);
+    node.out(
+        node.cast(node.apply(kLerp, {mean, input(3), number(momentum)}), node.in(3)->type.dtype),
+        1);
+    node.out(node.cast(node.apply(kLerp, {variance, input(4), number(momentum)}),
+                       node.in(4)->type.dtype),
+             2);
   }
-  Value* scale = node.apply(kDiv, {input(1), node.apply(kSqrt, {node.apply(kAdd, {variance, number(node.real("epsilon", 1e-5))})})});
+  Value* scale = node.apply(
+      kDiv,
+      {input(1),
+       node.apply(kSqrt, {node.apply(kAdd, {variance, number(node.real("epsilon", 1e-5))})})});
   Value* shift = node.apply(kSub, {input(2), node.apply(kMul, {mean, scale})});
-  const auto aligned = [&](Value* vector) { return is_per_channel ? along_axis(node, vector, x, 1) : vector; };
-  node.out(node.like_input(node.apply(kAdd, {node.apply(kMul, {x, aligned(scale)}), aligned(shift)})));
+  const auto aligned = [&](Value* vector) {
+    return is_per_channel ? along_axis(node, vector, x, 1) : vector;
+  };
+  node.out(
+      node.like_input(node.apply(kAdd, {node.apply(kMul, {x, aligned(scale)}), aligned(shift)})));
 }
 
 constexpr Lowering kTable[] = {
@@ -79,7 +98,9 @@ constexpr Lowering kTable[] = {
 
 }  // namespace
 
-Attributes conv_attributes(NodeImport& node) { return window_attributes(node).to_attributes({node.integer("group", 1)}); }
+Attributes conv_attributes(NodeImport& node) {
+  return window_attributes(node).to_attributes({node.integer("group", 1)});
+}
 
 Lowerings convolution_lowerings() { return kTable; }
 

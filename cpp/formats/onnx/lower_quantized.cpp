@@ -6,8 +6,8 @@
 
 #include "formats/onnx/lowering.h"
 
-#include "formats/onnx/tensors.h"
 #include "formats/onnx/idioms.h"
+#include "formats/onnx/tensors.h"
 #include "ops/activations.h"
 #include "ops/arithmetic.h"
 #include "ops/convolution.h"
@@ -27,32 +27,45 @@ namespace {
 
 using namespace ops;
 
-Value* reshaped(NodeImport& node, Value* x, const std::vector<std::int64_t>& shape) { return node.apply(kReshape, {x, node.integers(shape)}); }
+Value* reshaped(NodeImport& node, Value* x, const std::vector<std::int64_t>& shape) {
+  return node.apply(kReshape, {x, node.integers(shape)});
+}
 
 Value* zero_of(NodeImport& node, DType dtype) { return node.constant(Tensor::scalar(0, dtype)); }
 
-bool is_single(const Value* parameter) { return parameter->type.shape && product(*parameter->type.shape) == 1; }
+bool is_single(const Value* parameter) {
+  return parameter->type.shape && product(*parameter->type.shape) == 1;
+}
 
 /// A scale or zero point, made to broadcast with `x`: it has one value, one per position of an
 /// axis, or one per block along it.
-Value* aligned(NodeImport& node, Value* parameter, Value* x, std::int64_t axis, std::int64_t block = 0) {
+Value* aligned(NodeImport& node, Value* parameter, Value* x, std::int64_t axis,
+               std::int64_t block = 0) {
   if (is_single(parameter)) return reshaped(node, parameter, {});
   if (block > 0) {
-    return node.apply(kTake, {parameter, node.apply(kTruncDiv, {positions(node, node.size(x, axis)), node.integers({block})})}, {axis});
-}
-return parameter->rank() > 1 ? parameter : along_axis(node, parameter, x, axis);
+    return node.apply(kTake,
+                      {parameter, node.apply(kTruncDiv, {positions(node, node.size(x, axis)),
+                                                         node.integers({block})})},
+                      {axis});
+  }
+  return parameter->rank() > 1 ? parameter : along_axis(node, parameter, x, axis);
 }
 
-Value* dequantize(NodeImport& node, Value* x, Value* scale, Value* zero_point, std::int64_t axis = -1, std::int64_t block = 0) {
-  return node.apply(kDequantize, {x, aligned(node, scale, x, axis, block), zero_point != nullptr ? aligned(node, zero_point, x, axis, block) : zero_of(node, x->type.dtype)});
+Value* dequantize(NodeImport& node, Value* x, Value* scale, Value* zero_point,
+                  std::int64_t axis = -1, std::int64_t block = 0) {
+  return node.apply(kDequantize, {x, aligned(node, scale, x, axis, block),
+                                  zero_point != nullptr ? aligned(node, zero_point, x, axis, block)
+                                                        : zero_of(node, x->type.dtype)});
 }
 
 /// The input at `first`, with the scale and zero point that follow it.
 Value* dequantized_input(NodeImport& node, int first, std::int64_t axis = -1) {
-  return dequantize(node, node.in(first), node.cast(node.in(first + 1), DType::float32), node.optional_in(first + 2), axis);
+  return dequantize(node, node.in(first), node.cast(node.in(first + 1), DType::float32),
+                    node.optional_in(first + 2), axis);
 }
 
-Value* quantize(NodeImport& node, Value* x, Value* scale, Value* zero_point, bool is_four_bit = false) {
+Value* quantize(NodeImport& node, Value* x, Value* scale, Value* zero_point,
+                bool is_four_bit = false) {
   const DType dtype = zero_point->type.dtype;
   if (!is_integer(dtype)) fail(ErrorCode::invalid_model, "cannot quantise to {}", {dtype});
   const double span = std::ldexp(1.0, is_four_bit ? 4 : static_cast<int>(8 * size_of(dtype)));
@@ -65,7 +78,9 @@ Value* quantize(NodeImport& node, Value* x, Value* scale, Value* zero_point, boo
 /// Gives `y`, quantised by the scale at input `first` and the zero point after it.
 void give_quantized(NodeImport& node, Value* y, int first, int like = 0) {
   Value* zero_point = node.optional_in(first + 1);
-  node.out(quantize(node, y, reshaped(node, node.in(first), {}), zero_point != nullptr ? reshaped(node, zero_point, {}) : zero_of(node, node.in(like)->type.dtype)));
+  node.out(quantize(node, y, reshaped(node, node.in(first), {}),
+                    zero_point != nullptr ? reshaped(node, zero_point, {})
+                                          : zero_of(node, node.in(like)->type.dtype)));
 }
 
 void lower_quantize(NodeImport& node) {
@@ -76,32 +91,45 @@ void lower_quantize(NodeImport& node) {
   const std::int64_t precision = node.integer("precision", 0);
   Value* given = node.optional_in(2);
   Value* x = node.in(0);
-  Value* zero_point = given != nullptr ? aligned(node, given, x, axis, block) : zero_of(node, code != 0 ? read_dtype(code) : DType::uint8);
+  Value* zero_point = given != nullptr ? aligned(node, given, x, axis, block)
+                                       : zero_of(node, code != 0 ? read_dtype(code) : DType::uint8);
   Value* scale = aligned(node, node.in(1), x, axis, block);
   const DType division = precision != 0 ? read_dtype(precision) : scale->type.dtype;
   if (division != DType::float32) {
     x = node.apply(kDiv, {node.cast(x, division), node.cast(scale, division)});
     scale = node.constant(Tensor::scalar(1, division));
   }
-  node.out(quantize(node, node.cast(x, division), scale, zero_point, given != nullptr ? given->type.is_four_bit : is_four_bit(code)));
+  node.out(quantize(node, node.cast(x, division), scale, zero_point,
+                    given != nullptr ? given->type.is_four_bit : is_four_bit(code)));
 }
 
 /// A 4-bit matrix in blocks along its rows, in the form that can stay 4-bit. Null if it is not one.
 Value* as_blocks(NodeImport& node, std::int64_t axis, std::int64_t block) {
   Value* x = node.in(0);
-  if (!x->type.is_four_bit || !x->constant || x->rank() != 2 || axis != 0 || block <= 0 || x->constant.shape()[0] % block != 0) return nullptr;
+  if (!x->type.is_four_bit || !x->constant || x->rank() != 2 || axis != 0 || block <= 0 ||
+      x->constant.shape()[0] % block != 0)
+    return nullptr;
   const Index depth = x->constant.shape()[0];
-  const auto by_column = [&](Value* matrix) { return reshaped(node, node.apply(kTranspose, {matrix}), {x->constant.shape()[1], depth / block, -1}); };
-  const auto made_unsigned = [&](Value* values) { return node.cast(node.apply(kAdd, {values, node.number(x->type.dtype == DType::int8 ? 8 : 0)}), DType::uint8); };
+  const auto by_column = [&](Value* matrix) {
+    return reshaped(node, node.apply(kTranspose, {matrix}),
+                    {x->constant.shape()[1], depth / block, -1});
+  };
+  const auto made_unsigned = [&](Value* values) {
+    return node.cast(node.apply(kAdd, {values, node.number(x->type.dtype == DType::int8 ? 8 : 0)}),
+                     DType::uint8);
+  };
   Value* zero_points = node.optional_in(2) != nullptr ? by_column(node.in(2)) : node.number(0);
-  return node.apply(kDequantizeBlocks, {made_unsigned(by_column(x)), by_column(node.in(1)), made_unsigned(zero_points)}, {8, depth});
+  return node.apply(
+      kDequantizeBlocks,
+      {made_unsigned(by_column(x)), by_column(node.in(1)), made_unsigned(zero_points)}, {8, depth});
 }
 
 void lower_dequantize(NodeImport& node) {
   const std::int64_t axis = node.integer("axis", 1);
   const std::int64_t block = node.integer("block_size", 0);
   Value* result = as_blocks(node, axis, block);
-  if (result == nullptr) result = dequantize(node, node.in(0), node.in(1), node.optional_in(2), axis, block);
+  if (result == nullptr)
+    result = dequantize(node, node.in(0), node.in(1), node.optional_in(2), axis, block);
   const std::int64_t output_type = node.integer("output_dtype", 0);
   node.out(output_type != 0 ? node.cast(result, read_dtype(output_type)) : result);
 }
@@ -112,7 +140,9 @@ struct Quantized {
 
 Quantized quantize_dynamically(NodeImport& node, Value* x) {
   Value* range = node.apply(kQuantizationRange, {x});
-  const auto part = [&](std::int64_t index) { return node.apply(kTake, {range, node.constant(Tensor::from({index}, {}))}); };
+  const auto part = [&](std::int64_t index) {
+    return node.apply(kTake, {range, node.constant(Tensor::from({index}, {}))});
+  };
   Value* scale = part(0);
   Value* zero_point = node.cast(part(1), DType::uint8);
   return {quantize(node, x, scale, zero_point), scale, zero_point};
@@ -126,32 +156,44 @@ void lower_dynamic_quantize(NodeImport& node) {
 }
 
 void lower_integer_product(NodeImport& node) {
-  node.out(node.apply(node.op(), {node.in(0), node.in(1), nullptr, nullptr, node.optional_in(2), node.optional_in(3)}, &node.op() == &kIntegerConv ? conv_attributes(node) : Attributes{}));
+  node.out(node.apply(
+      node.op(),
+      {node.in(0), node.in(1), nullptr, nullptr, node.optional_in(2), node.optional_in(3)},
+      &node.op() == &kIntegerConv ? conv_attributes(node) : Attributes{}));
 }
 
 Value* scaled_product(NodeImport& node, const Quantized& a, const Quantized& b) {
-  Value* sums = node.apply(kIntegerLinear, {a.values, b.values, nullptr, nullptr, a.zero_point, b.zero_point});
-  return node.apply(kMul, {node.cast(sums, DType::float32), node.apply(kMul, {node.widen(a.scale), node.widen(b.scale)})});
+  Value* sums = node.apply(kIntegerLinear,
+                           {a.values, b.values, nullptr, nullptr, a.zero_point, b.zero_point});
+  return node.apply(kMul, {node.cast(sums, DType::float32),
+                           node.apply(kMul, {node.widen(a.scale), node.widen(b.scale)})});
 }
 
-Value* with_bias(NodeImport& node, Value* x, int input) { return node.optional_in(input) != nullptr ? node.apply(kAdd, {x, node.in(input)}) : x; }
+Value* with_bias(NodeImport& node, Value* x, int input) {
+  return node.optional_in(input) != nullptr ? node.apply(kAdd, {x, node.in(input)}) : x;
+}
 
 void lower_dynamic_quantize_matmul(NodeImport& node) {
-  node.out(with_bias(node, quantized_product(node, node.in(0), node.in(1), node.in(2), node.optional_in(3)), 4));
+  node.out(with_bias(
+      node, quantized_product(node, node.in(0), node.in(1), node.in(2), node.optional_in(3)), 4));
 }
 
 void lower_matmul_integer_to_float(NodeImport& node) {
-  Value* product = scaled_product(node, {node.in(0), node.in(2), node.optional_in(4)}, {node.in(1), node.in(3), node.optional_in(5)});
+  Value* product = scaled_product(node, {node.in(0), node.in(2), node.optional_in(4)},
+                                  {node.in(1), node.in(3), node.optional_in(5)});
   node.out(node.cast(with_bias(node, product, 6), node.in(2)->type.dtype));
 }
 
 void lower_matmul_n_bits(NodeImport& node) {
   node.attribute("accuracy_level");  // It permits less than float32, but does not ask for it.
-  const auto size = [&](const char* name) { return checked_axis_size(required_integer(node, name)); };
+  const auto size = [&](const char* name) {
+    return checked_axis_size(required_integer(node, name));
+  };
   const std::int64_t bits = node.integer("bits", 4);
   const Index depth = size("K");
   const Index columns = size("N");
-  if (size("block_size") == 0 || bits < 1 || bits > 8) fail(ErrorCode::invalid_model, "the block size or the bits are out of range");
+  if (size("block_size") == 0 || bits < 1 || bits > 8)
+    fail(ErrorCode::invalid_model, "the block size or the bits are out of range");
   if (node.optional_in(4) != nullptr) fail(ErrorCode::unsupported, "g_idx is not supported");
   const Index blocks = divide_up(depth, size("block_size"));
   Value* zero_points = node.optional_in(3);
@@ -160,12 +202,15 @@ void lower_matmul_n_bits(NodeImport& node) {
   } else {
     if (zero_points->type.dtype == DType::uint8) {
       zero_points = node.apply(kUnpackBits, {reshaped(node, zero_points, {columns, -1})}, {bits});
-      zero_points = node.apply(kSlice, {zero_points, node.integers({0}), node.integers({blocks}), node.integers({1})});
+      zero_points = node.apply(
+          kSlice, {zero_points, node.integers({0}), node.integers({blocks}), node.integers({1})});
     }
     zero_points = reshaped(node, zero_points, {columns, blocks, 1});
   }
   Value* bytes = reshaped(node, node.in(1), {columns, blocks, size("block_size") * bits / 8});
-  Value* weight = node.apply(kDequantizeBlocks, {bytes, reshaped(node, node.in(2), {columns, blocks, 1}), zero_points}, {bits, depth});
+  Value* weight = node.apply(kDequantizeBlocks,
+                             {bytes, reshaped(node, node.in(2), {columns, blocks, 1}), zero_points},
+                             {bits, depth});
   node.out(with_bias(node, node.apply(kMatmul, {node.in(0), weight}), 5));
 }
 
@@ -178,15 +223,19 @@ void lower_gather_block_quantized(NodeImport& node) {
   const std::int64_t bits = node.integer("bits", 4);
   const std::int64_t block = node.integer("block_size", 128);
   const bool is_packed = !node.in(0)->type.is_four_bit;
-  if (block < 1 || bits < 1 || bits > 8 || (is_packed && blocked != rank - 1)) fail(ErrorCode::invalid_model, "the block size, bits or axis are out of range");
+  if (block < 1 || bits < 1 || bits > 8 || (is_packed && blocked != rank - 1))
+    fail(ErrorCode::invalid_model, "the block size, bits or axis are out of range");
   const bool gathers_first = gathered != blocked;
-  const auto gather = [&](Value* table) { return node.apply(kTake, {table, node.in(1)}, {gathered}); };
+  const auto gather = [&](Value* table) {
+    return node.apply(kTake, {table, node.in(1)}, {gathered});
+  };
   const auto operand = [&](int input) {
     Value* values = gathers_first ? gather(node.in(input)) : node.in(input);
     return is_packed && input != 2 ? node.apply(kUnpackBits, {values}, {bits}) : values;
   };
   if (blocked > gathered) blocked -= rank;
-  Value* zero_points = node.optional_in(3) != nullptr ? operand(3) : node.number(is_packed ? 1 << (bits - 1) : 0);
+  Value* zero_points =
+      node.optional_in(3) != nullptr ? operand(3) : node.number(is_packed ? 1 << (bits - 1) : 0);
   Value* result = dequantize(node, operand(0), operand(2), zero_points, blocked, block);
   node.out(gathers_first ? result : gather(result));
 }
@@ -198,47 +247,75 @@ Value* dequantized_bias(NodeImport& node, int input) {
 }
 
 void lower_qlinear_matmul(NodeImport& node) {
-  give_quantized(node, node.apply(kMatmul, {dequantized_input(node, 0, -2), dequantized_input(node, 3)}), 6);
+  give_quantized(
+      node, node.apply(kMatmul, {dequantized_input(node, 0, -2), dequantized_input(node, 3)}), 6);
 }
 
 void lower_qlinear_conv(NodeImport& node) {
-  give_quantized(node, node.apply(kConv, {dequantized_input(node, 0), dequantized_input(node, 3, 0), dequantized_bias(node, 8)}, conv_attributes(node)), 6);
+  give_quantized(node,
+                 node.apply(kConv,
+                            {dequantized_input(node, 0), dequantized_input(node, 3, 0),
+                             dequantized_bias(node, 8)},
+                            conv_attributes(node)),
+                 6);
 }
 
 void lower_qgemm(NodeImport& node) {
   const bool flips_right = node.integer("transB", 0) != 0;
   Value* left = dequantized_input(node, 0);
   Value* right = dequantized_input(node, 3, flips_right ? 0 : 1);
-  Value* y = node.apply(kMatmul, {node.integer("transA", 0) != 0 ? node.apply(kTranspose, {left}) : left, flips_right ? node.apply(kTranspose, {right}) : right});
+  Value* y =
+      node.apply(kMatmul, {node.integer("transA", 0) != 0 ? node.apply(kTranspose, {left}) : left,
+                           flips_right ? node.apply(kTranspose, {right}) : right});
   if (Value* bias = dequantized_bias(node, 6)) y = node.apply(kAdd, {y, bias});
-  if (const double alpha = node.real("alpha", 1); alpha != 1) y = node.apply(kMul, {y, node.constant(Tensor::scalar(alpha, DType::float32))});
+  if (const double alpha = node.real("alpha", 1); alpha != 1)
+    y = node.apply(kMul, {y, node.constant(Tensor::scalar(alpha, DType::float32))});
   if (node.optional_in(7) == nullptr) return node.out(y);
   give_quantized(node, y, 7);
 }
 
-void lower_qlinear_binary(NodeImport& node) { give_quantized(node, node.apply(node.op(), {dequantized_input(node, 0), dequantized_input(node, 3)}), 6); }
+void lower_qlinear_binary(NodeImport& node) {
+  give_quantized(
+      node, node.apply(node.op(), {dequantized_input(node, 0), dequantized_input(node, 3)}), 6);
+}
 
-void lower_qlinear_sigmoid(NodeImport& node) { give_quantized(node, node.apply(kSigmoid, {dequantized_input(node, 0)}), 3); }
+void lower_qlinear_sigmoid(NodeImport& node) {
+  give_quantized(node, node.apply(kSigmoid, {dequantized_input(node, 0)}), 3);
+}
 
 void lower_qlinear_leaky_relu(NodeImport& node) {
-  give_quantized(node, node.apply(kLeakyRelu, {dequantized_input(node, 0), node.constant(Tensor::scalar(node.real("alpha", 0.01), DType::float32))}), 3);
+  give_quantized(
+      node,
+      node.apply(kLeakyRelu,
+                 {dequantized_input(node, 0),
+                  node.constant(Tensor::scalar(node.real("alpha", 0.01), DType::float32))}),
+      3);
 }
 
 void lower_qlinear_softmax(NodeImport& node) {
   const std::int64_t axis = node.integer("axis", -1);
   Value* x = dequantized_input(node, 0);
   const bool is_flat = required_integer(node, "opset") < 13;
-  give_quantized(node, is_flat ? node.apply(kReshape, {node.apply(kSoftmax, {flatten(node, x, axis)}, {1}), node.sizes(x)}) : node.apply(kSoftmax, {x}, {axis}), 3);
+  give_quantized(
+      node,
+      is_flat ? node.apply(kReshape,
+                           {node.apply(kSoftmax, {flatten(node, x, axis)}, {1}), node.sizes(x)})
+              : node.apply(kSoftmax, {x}, {axis}),
+      3);
 }
 
 void lower_qlinear_concat(NodeImport& node) {
   std::vector<Value*> parts;
-  for (int first = 2; first < std::ssize(node.inputs()); first += 3) parts.push_back(dequantized_input(node, first));
+  for (int first = 2; first < std::ssize(node.inputs()); first += 3)
+    parts.push_back(dequantized_input(node, first));
   give_quantized(node, node.apply(kConcat, parts, {required_integer(node, "axis")}), 0, 2);
 }
 
 void lower_qlinear_where(NodeImport& node) {
-  give_quantized(node, node.apply(kWhere, {node.in(0), dequantized_input(node, 1), dequantized_input(node, 4)}), 7, 1);
+  give_quantized(
+      node,
+      node.apply(kWhere, {node.in(0), dequantized_input(node, 1), dequantized_input(node, 4)}), 7,
+      1);
 }
 
 void lower_qlinear_pool(NodeImport& node) {
@@ -256,8 +333,11 @@ void lower_qlinear_pool(NodeImport& node) {
   }
   to_last.push_back(1);
   if (is_channel_last) x = node.apply(kTranspose, {x}, {to_first});
-  x = &node.op() == &kMean ? node.apply(kMean, {x, node.integers(axes)}, {true})
-                           : node.apply(kAveragePool, {x}, window_attributes(node).to_attributes({node.integer("count_include_pad", 0) != 0}));
+  x = &node.op() == &kMean
+          ? node.apply(kMean, {x, node.integers(axes)}, {true})
+          : node.apply(
+                kAveragePool, {x},
+                window_attributes(node).to_attributes({node.integer("count_include_pad", 0) != 0}));
   give_quantized(node, is_channel_last ? node.apply(kTranspose, {x}, {to_last}) : x, 3);
 }
 
@@ -289,7 +369,8 @@ constexpr Lowering kTable[] = {
 
 }  // namespace
 
-Value* quantized_product(NodeImport& node, Value* x, Value* weight, Value* scale, Value* zero_point) {
+Value* quantized_product(NodeImport& node, Value* x, Value* weight, Value* scale,
+                         Value* zero_point) {
   return scaled_product(node, quantize_dynamically(node, x), {weight, scale, zero_point});
 }
 

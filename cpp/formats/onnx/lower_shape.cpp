@@ -5,12 +5,12 @@
 #include "formats/onnx/tensors.h"
 #include "ops/arithmetic.h"
 #include "ops/arranging.h"
+#include "ops/bitwise.h"
 #include "ops/creation.h"
 #include "ops/indexing.h"
 #include "ops/logic.h"
 #include "ops/reduction.h"
 #include "ops/shaping.h"
-#include "ops/bitwise.h"
 
 namespace fourlane::onnx {
 namespace {
@@ -34,8 +34,9 @@ Tensor constant_value(NodeImport& node) {
 }
 
 void lower_constant(NodeImport& node) {
- const Message* value = node.attribute("value");
- node.out(value != nullptr ? read_constant(node, value->message(AttributeProto::tensor)) : node.constant(constant_value(node)));
+  const Message* value = node.attribute("value");
+  node.out(value != nullptr ? read_constant(node, value->message(AttributeProto::tensor))
+                            : node.constant(constant_value(node)));
 }
 
 void lower_constant_of_shape(NodeImport& node) {
@@ -64,7 +65,9 @@ void lower_cast(NodeImport& node) {
   cast_to(node, read_dtype(code), is_four_bit(code));
 }
 
-void lower_cast_like(NodeImport& node) { cast_to(node, node.in(1)->type.dtype, node.in(1)->type.is_four_bit); }
+void lower_cast_like(NodeImport& node) {
+  cast_to(node, node.in(1)->type.dtype, node.in(1)->type.is_four_bit);
+}
 
 void lower_range(NodeImport& node) {
   node.attribute("stash_type");  // Ranges are always computed in float64.

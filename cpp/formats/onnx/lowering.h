@@ -113,7 +113,8 @@ Attributes conv_attributes(NodeImport& node);
 
 /// The float32 product of `x`, quantised to uint8 by its own range, with an 8-bit weight. The
 /// zero point may be null.
-Value* quantized_product(NodeImport& node, Value* x, Value* weight, Value* scale, Value* zero_point);
+Value* quantized_product(NodeImport& node, Value* x, Value* weight, Value* scale,
+                         Value* zero_point);
 
 /// Applies the row's op to the node's inputs as they are.
 void lower_directly(NodeImport& node);

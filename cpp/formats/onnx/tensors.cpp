@@ -14,7 +14,9 @@ constexpr int kInt4 = 22;
 Storage widen_nibbles(const Storage& packed, Index count, bool is_signed) {
   Storage bytes(count);
   const int sign = is_signed ? 8 : 0;
-  for (Index i = 0; i < count; ++i) bytes.data<std::int8_t>()[i] = static_cast<std::int8_t>((((packed.data<std::uint8_t>()[i / 2] >> (i % 2 * 4)) & 15) ^ sign) - sign);
+  for (Index i = 0; i < count; ++i)
+    bytes.data<std::int8_t>()[i] = static_cast<std::int8_t>(
+        (((packed.data<std::uint8_t>()[i / 2] >> (i % 2 * 4)) & 15) ^ sign) - sign);
   return bytes;
 }
 
@@ -38,9 +40,9 @@ DType read_dtype(std::int64_t code) {
   switch (code) {
     case 1: return DType::float32;
     case 2:
- case kUint4: return DType::uint8;
+    case kUint4: return DType::uint8;
     case 3:
- case kInt4: return DType::int8;
+    case kInt4: return DType::int8;
     case 4: return DType::uint16;
     case 5: return DType::int16;
     case 6: return DType::int32;
@@ -79,12 +81,13 @@ Tensor read_tensor(const Message& proto) {
   check_shape(shape, size_of(dtype));
   Storage elements = read_elements(proto, dtype);
   const bool is_packed = is_four_bit(proto.integer(TensorProto::data_type));
- if (elements.size() != (is_packed ? divide_up(product(shape), 2) : product(shape) * size_of(dtype))) {
+  if (elements.size() !=
+      (is_packed ? divide_up(product(shape), 2) : product(shape) * size_of(dtype))) {
     fail(ErrorCode::invalid_model, "tensor \"{}\" is {} {} but has {} bytes",
          {name, dtype, shape, elements.size()});
   }
   if (is_packed) elements = widen_nibbles(elements, product(shape), dtype == DType::int8);
- // Kernels rely on a bool being 0 or 1.
+  // Kernels rely on a bool being 0 or 1.
   const DType stored = dtype == DType::boolean ? DType::uint8 : dtype;
   return Tensor(std::move(elements), stored, shape, dense_strides(shape)).as(dtype);
 }
@@ -105,7 +108,7 @@ graph::Port read_port(const Message& proto) {
   graph::Port port{std::string(name), read_dtype(type.integer(TensorTypeProto::elem_type)),
                    std::nullopt};
   port.is_four_bit = is_four_bit(type.integer(TensorTypeProto::elem_type));
- if (!type.has(TensorTypeProto::shape)) return port;
+  if (!type.has(TensorTypeProto::shape)) return port;
   std::vector<graph::Port::Axis>& axes = port.axes.emplace();
   for (const Message* dim : type.message(TensorTypeProto::shape).messages(ShapeProto::dim)) {
     const std::int64_t size = dim->has(DimProto::value) ? dim->integer(DimProto::value) : -1;

@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "formats/onnx/message.h"
-#include "graph/ir.h"
 #include "graph/edit.h"
+#include "graph/ir.h"
 
 namespace fourlane::onnx {
 

@@ -83,9 +83,14 @@ const Op* activation_for(double factor, const Value* x, const Value* gate) {
 
 /// x, if `value` is x clipped to [0, 6].
 Value* clipped_to_six(const Value* value) {
-  if (scalar_of(operand_of(value, ops::kClip, 1)) == 0 && scalar_of(operand_of(value, ops::kClip, 2)) == 6) return operand_of(value, ops::kClip);
+  if (scalar_of(operand_of(value, ops::kClip, 1)) == 0 &&
+      scalar_of(operand_of(value, ops::kClip, 2)) == 6)
+    return operand_of(value, ops::kClip);
   const Value* floored = operand_of(value, ops::kMinimum);
-  return scalar_of(operand_of(value, ops::kMinimum, 1)) == 6 && scalar_of(operand_of(floored, ops::kMaximum, 1)) == 0 ? operand_of(floored, ops::kMaximum) : nullptr;
+  return scalar_of(operand_of(value, ops::kMinimum, 1)) == 6 &&
+                 scalar_of(operand_of(floored, ops::kMaximum, 1)) == 0
+             ? operand_of(floored, ops::kMaximum)
+             : nullptr;
 }
 
 }  // namespace

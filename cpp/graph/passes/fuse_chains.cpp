@@ -17,7 +17,8 @@ bool is_link(const Node* node) {
   const DType dtype = node->output()->type.dtype;
   return is_floating(dtype) && std::ranges::all_of(node->inputs, [&](const Value* input) {
            // Bytes convert exactly, which lets a dequantisation or a choice join a chain.
- return input->type.dtype == dtype || (size_of(input->type.dtype) == 1 && size_of(dtype) >= 4);
+           return input->type.dtype == dtype ||
+                  (size_of(input->type.dtype) == 1 && size_of(dtype) >= 4);
          });
 }
 
@@ -44,8 +45,8 @@ std::vector<Value*> inputs_of(const std::vector<Node*>& chain) {
 bool grow(std::vector<Node*>& chain) {
   const Node& last = *chain.back();
   for (const Value* input : inputs_of(chain)) {
-    if (!is_link(input->producer) || input->type.dtype != last.output()->type.dtype || input->producer->graph != last.graph ||
-        is_smaller(*input, *last.output()) ||
+    if (!is_link(input->producer) || input->type.dtype != last.output()->type.dtype ||
+        input->producer->graph != last.graph || is_smaller(*input, *last.output()) ||
         !std::ranges::all_of(input->readers,
                              [&](const Node* reader) { return contains(chain, reader); })) {
       continue;

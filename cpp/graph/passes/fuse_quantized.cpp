@@ -19,15 +19,22 @@ const Node* dequantization_of(const Value* value) {
   const Node* node = produced_by(value, ops::kDequantize);
   if (node == nullptr || value->type.dtype != DType::float32) return nullptr;
   const DType dtype = node->inputs[kValues]->type.dtype;
-  return (dtype == DType::int8 || dtype == DType::uint8) && node->inputs[kZeroPoint]->type.dtype == dtype ? node : nullptr;
+  return (dtype == DType::int8 || dtype == DType::uint8) &&
+                 node->inputs[kZeroPoint]->type.dtype == dtype
+             ? node
+             : nullptr;
 }
 
-bool has_one_scale(const Node& node) { return node.inputs[kScale]->rank() == 0 && node.inputs[kZeroPoint]->rank() == 0; }
+bool has_one_scale(const Node& node) {
+  return node.inputs[kScale]->rank() == 0 && node.inputs[kZeroPoint]->rank() == 0;
+}
 
 /// Moves a transpose or a lookup before the dequantisation of a weight, which then stays small.
 void sink_dequantization(Program& program, Node& node) {
   const Node* source = dequantization_of(node.inputs[0]);
-  if (source == nullptr || !is_weight_dequantization(*source) || source->inputs[kValues]->rank() != node.inputs[0]->rank()) return;
+  if (source == nullptr || !is_weight_dequantization(*source) ||
+      source->inputs[kValues]->rank() != node.inputs[0]->rank())
+    return;
   Builder builder(program, node);
   std::vector<Value*> inputs = source->inputs;
   if (node.op == &ops::kTake) {
@@ -39,7 +46,8 @@ void sink_dequantization(Program& program, Node& node) {
       if (input->rank() == 0) continue;
       Dims shape = input->constant.shape();
       while (shape.size() < node.output()->rank()) shape.insert(0, 1);
-      input = apply_or_fold(builder, ops::kTranspose, {builder.constant(reshape(input->constant, shape))}, node.attributes);
+      input = apply_or_fold(builder, ops::kTranspose,
+                            {builder.constant(reshape(input->constant, shape))}, node.attributes);
     }
   }
   commit(node, builder.apply(ops::kDequantize, inputs));
@@ -48,36 +56,52 @@ void sink_dequantization(Program& program, Node& node) {
 void use_integers(Program& program, Node& node, Product product) {
   const Node* left = dequantization_of(product.inputs[ops::kLeft]);
   const Node* right = dequantization_of(product.inputs[ops::kRight]);
-  if (left == nullptr || right == nullptr || !has_one_scale(*left) || !is_weight_dequantization(*right)) return;
+  if (left == nullptr || right == nullptr || !has_one_scale(*left) ||
+      !is_weight_dequantization(*right))
+    return;
   const Dims& weight = right->inputs[kValues]->constant.shape();
   const bool is_convolution = product.is_convolution();
   // Grouped filters have no integer kernel.
-  if (is_convolution ? product.attributes.integer(ops::kConvGroups) != 1 || weight.size() < 3 : weight.size() != 2) return;
+  if (is_convolution ? product.attributes.integer(ops::kConvGroups) != 1 || weight.size() < 3
+                     : weight.size() != 2)
+    return;
   for (const int input : {kScale, kZeroPoint}) {
     const Tensor& parameter = right->inputs[input]->constant;
     const int skip = is_convolution ? weight.size() - 1 : 0;
-    const bool is_per_column = parameter.rank() > skip && parameter.rank() <= weight.size() && parameter.shape().back(skip) == parameter.size() && parameter.size() == weight.back(skip);
+    const bool is_per_column = parameter.rank() > skip && parameter.rank() <= weight.size() &&
+                               parameter.shape().back(skip) == parameter.size() &&
+                               parameter.size() == weight.back(skip);
     if (parameter.rank() > 0 && !is_per_column) return;
   }
   Builder builder(program, node);
   product.op = is_convolution ? &ops::kIntegerConv : &ops::kIntegerLinear;
-  product.inputs = {left->inputs[kValues], right->inputs[kValues], product.inputs[ops::kBias], product.inputs[ops::kResidual],
-                    left->inputs[kZeroPoint], Product::as_vector(builder, right->inputs[kZeroPoint]),
-                    apply_or_fold(builder, ops::kMul, {left->inputs[kScale], Product::as_vector(builder, right->inputs[kScale])})};
+  product.inputs = {
+      left->inputs[kValues],
+      right->inputs[kValues],
+      product.inputs[ops::kBias],
+      product.inputs[ops::kResidual],
+      left->inputs[kZeroPoint],
+      Product::as_vector(builder, right->inputs[kZeroPoint]),
+      apply_or_fold(builder, ops::kMul,
+                    {left->inputs[kScale], Product::as_vector(builder, right->inputs[kScale])})};
   commit(node, product.build(builder));
 }
 
 }  // namespace
 
 bool is_weight_dequantization(const Node& node) {
-  return (node.op == &ops::kDequantize || node.op == &ops::kDequantizeBlocks) && size_of(node.inputs[kValues]->type.dtype) == 1 &&
-         node.inputs[kValues]->rank() > 1 && node.output()->type.shape &&
-         std::ranges::all_of(node.inputs, [](const Value* input) { return static_cast<bool>(input->constant); });
+  return (node.op == &ops::kDequantize || node.op == &ops::kDequantizeBlocks) &&
+         size_of(node.inputs[kValues]->type.dtype) == 1 && node.inputs[kValues]->rank() > 1 &&
+         node.output()->type.shape && std::ranges::all_of(node.inputs, [](const Value* input) {
+           return static_cast<bool>(input->constant);
+         });
 }
 
 void fuse_quantized(Program& program, Node& node) {
-  if (node.op == &ops::kTranspose || node.op == &ops::kTake) return sink_dequantization(program, node);
-  if (const std::optional product = Product::of(node); product && !product->is_integer()) use_integers(program, node, *product);
+  if (node.op == &ops::kTranspose || node.op == &ops::kTake)
+    return sink_dequantization(program, node);
+  if (const std::optional product = Product::of(node); product && !product->is_integer())
+    use_integers(program, node, *product);
 }
 
 }  // namespace fourlane::graph

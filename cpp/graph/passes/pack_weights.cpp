@@ -1,11 +1,11 @@
+#include <limits>
 #include "graph/edit.h"
 #include "graph/passes/passes.h"
-#include "ops/matmul.h"
-#include <limits>
 #include "graph/passes/product.h"
 #include "ops/convolution.h"
 #include "ops/convolve.h"
 #include "ops/integer_products.h"
+#include "ops/matmul.h"
 #include "ops/packing.h"
 #include "ops/quantization.h"
 
@@ -17,7 +17,8 @@ bool is_read_only_as_weight(const Value& value) {
     return reader->op != nullptr && reader->op->packable_input >= 0 &&
            reader->inputs[reader->op->packable_input] == &value &&
            std::ranges::count(reader->inputs, &value) == 1 &&
-           (compute_type(reader->output()->type.dtype) == DType::float32 || reader->op == &ops::kIntegerLinear || reader->op == &ops::kIntegerConv);
+           (compute_type(reader->output()->type.dtype) == DType::float32 ||
+            reader->op == &ops::kIntegerLinear || reader->op == &ops::kIntegerConv);
   });
 }
 
@@ -31,17 +32,27 @@ bool is_needed_unpacked(const Program& program, const Value& weight) {
 }
 
 bool is_matrix_weight(const Value& weight) {
-  return is_read_only_as_weight(weight) && std::ranges::all_of(weight.readers, [](const Node* reader) { return reader->op == &ops::kLinear || reader->op == &ops::kMatmul; });
+  return is_read_only_as_weight(weight) &&
+         std::ranges::all_of(weight.readers, [](const Node* reader) {
+           return reader->op == &ops::kLinear || reader->op == &ops::kMatmul;
+         });
 }
 
 /// The result of a dequantisation in a form that stays small, if it has one.
 Tensor packed_quantization(const Node& node) {
-  const std::array inputs{node.inputs[0]->constant, node.inputs[1]->constant, node.inputs[2]->constant};
+  const std::array inputs{node.inputs[0]->constant, node.inputs[1]->constant,
+                          node.inputs[2]->constant};
   if (!is_matrix_weight(*node.output())) return {};
-  if (node.op == &ops::kDequantizeBlocks) return ops::pack_blocks(inputs[0], inputs[1], inputs[2], node.attributes);
+  if (node.op == &ops::kDequantizeBlocks)
+    return ops::pack_blocks(inputs[0], inputs[1], inputs[2], node.attributes);
   const Tensor& values = inputs[0];
-  const auto is_per_column = [&](const Tensor& x) { return x.rank() <= 2 && (x.size() == 1 || (x.size() == values.shape()[1] && x.size() == x.shape().back())); };
-  const bool fits = values.rank() == 2 && is_integer(values.dtype()) && node.output()->type.dtype == DType::float32 && is_per_column(inputs[1]) && is_per_column(inputs[2]);
+  const auto is_per_column = [&](const Tensor& x) {
+    return x.rank() <= 2 &&
+           (x.size() == 1 || (x.size() == values.shape()[1] && x.size() == x.shape().back()));
+  };
+  const bool fits = values.rank() == 2 && is_integer(values.dtype()) &&
+                    node.output()->type.dtype == DType::float32 && is_per_column(inputs[1]) &&
+                    is_per_column(inputs[2]);
   return fits ? pack_quantized_weight(values, inputs[1], inputs[2]) : Tensor();
 }
 
@@ -50,18 +61,25 @@ Tensor packed_for(const Node& node, const Tensor& weight) {
   constexpr Index kMinColumns = 4;
   const auto has_one_zero_point = [&](int input, Index columns) {
     const Value* zero = node.input(input);
-    return zero == nullptr || (zero->type.shape && (product(*zero->type.shape) == 1 || product(*zero->type.shape) == columns));
+    return zero == nullptr || (zero->type.shape && (product(*zero->type.shape) == 1 ||
+                                                    product(*zero->type.shape) == columns));
   };
   if (node.op == &ops::kIntegerLinear || node.op == &ops::kIntegerConv) {
-    const bool fits = node.op == &ops::kIntegerConv ? weight.rank() > 2 && node.attributes.integer(ops::kConvGroups) == 1
-        : weight.rank() == 2 && has_one_zero_point(ops::kLeftZero, 1) && has_one_zero_point(ops::kRightZero, weight.shape()[1]);
+    const bool fits = node.op == &ops::kIntegerConv
+                          ? weight.rank() > 2 && node.attributes.integer(ops::kConvGroups) == 1
+                          : weight.rank() == 2 && has_one_zero_point(ops::kLeftZero, 1) &&
+                                has_one_zero_point(ops::kRightZero, weight.shape()[1]);
     return fits ? ops::pack_integer_weight(weight) : Tensor();
   }
-  if ((weight.dtype() != DType::float32 && weight.dtype() != DType::float16) || compute_type(node.output()->type.dtype) != DType::float32) return {};
-  if (node.op != &ops::kConv) return weight.rank() == 2 && weight.shape()[1] >= kMinColumns ? pack_weight(weight) : Tensor();
+  if ((weight.dtype() != DType::float32 && weight.dtype() != DType::float16) ||
+      compute_type(node.output()->type.dtype) != DType::float32)
+    return {};
+  if (node.op != &ops::kConv)
+    return weight.rank() == 2 && weight.shape()[1] >= kMinColumns ? pack_weight(weight) : Tensor();
   const int groups = node.attributes.integer(ops::kConvGroups);
   if (weight.rank() < 3 || groups < 1 || weight.shape()[0] % groups != 0) return {};
-  return ops::pack_filters(weight, ops::conv_window(node.attributes, to_shape(weight.shape())), groups, std::numeric_limits<double>::infinity());
+  return ops::pack_filters(weight, ops::conv_window(node.attributes, to_shape(weight.shape())),
+                           groups, std::numeric_limits<double>::infinity());
 }
 
 }  // namespace
@@ -71,14 +89,22 @@ void pack_weights(Program& program, Node& node) {
   Builder builder(program, node);
   if (is_weight_dequantization(node)) {
     Tensor packed = packed_quantization(node);
-    replace(node.output(), packed ? builder.constant(std::move(packed)) : apply_or_fold(builder, *node.op, node.inputs, node.attributes));
+    replace(node.output(), packed ? builder.constant(std::move(packed))
+                                  : apply_or_fold(builder, *node.op, node.inputs, node.attributes));
     return;
   }
   Value* weight = node.op->packable_input >= 0 ? node.inputs[node.op->packable_input] : nullptr;
-  if (weight == nullptr || !weight->constant || weight->constant.layout() != Layout::strided || weight->constant.size() == 0 || is_needed_unpacked(program, *weight)) return;
-  const auto packs_alike = [&](const Node* reader) { return is_matrix_weight(*weight) || (reader->op == node.op && (node.op == &ops::kIntegerLinear || reader->attributes == node.attributes)); };
+  if (weight == nullptr || !weight->constant || weight->constant.layout() != Layout::strided ||
+      weight->constant.size() == 0 || is_needed_unpacked(program, *weight))
+    return;
+  const auto packs_alike = [&](const Node* reader) {
+    return is_matrix_weight(*weight) ||
+           (reader->op == node.op &&
+            (node.op == &ops::kIntegerLinear || reader->attributes == node.attributes));
+  };
   if (!std::ranges::all_of(weight->readers, packs_alike)) return;
-  if (Tensor packed = packed_for(node, weight->constant)) replace(weight, builder.constant(std::move(packed)));
+  if (Tensor packed = packed_for(node, weight->constant))
+    replace(weight, builder.constant(std::move(packed)));
 }
 
 }  // namespace fourlane::graph

@@ -30,6 +30,7 @@ struct Product {
 };
 
 /// Applies an op, at once if all its inputs are constants.
-Value* apply_or_fold(Builder& builder, const Op& op, const std::vector<Value*>& inputs, const Attributes& attributes = {});
+Value* apply_or_fold(Builder& builder, const Op& op, const std::vector<Value*>& inputs,
+                     const Attributes& attributes = {});
 
 }  // namespace fourlane::graph
