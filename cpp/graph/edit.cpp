@@ -37,16 +37,16 @@ void collect_nodes(Graph& graph, std::vector<Node*>& nodes) {
 }  // namespace
 
 Builder::Builder(Program& program, Graph& graph, std::string name)
-    : program_(program), graph_(graph), place_(graph.nodes.end()), name_(std::move(name)) {}
+    : program_(program), graph_(&graph), place_(graph.nodes.end()), name_(std::move(name)) {}
 
 Builder::Builder(Program& program, Node& node)
-    : program_(program), graph_(*node.graph), place_(node.position), name_(node.name) {}
+    : program_(program), graph_(node.graph), place_(node.position), name_(node.name) {}
 
 Value* Builder::input(const Type& type) {
   Value& value = program_.values.emplace_back();
   value.type = type;
   name_unknown_sizes(program_, value);
-  graph_.inputs.push_back(&value);
+  graph_->inputs.push_back(&value);
   return &value;
 }
 
@@ -70,10 +70,10 @@ Value* Builder::apply(const Op& op, const std::vector<Value*>& inputs, Attribute
 }
 
 Node& Builder::add(Node node, const std::vector<Value*>& inputs, int output_count, DType dtype) {
-  const auto position = graph_.nodes.insert(place_, std::move(node));
+  const auto position = graph_->nodes.insert(place_, std::move(node));
   Node& added = *position;
   added.position = position;
-  added.graph = &graph_;
+  added.graph = graph_;
   added.name = name_;
   connect(added, inputs);
   for (int i = 0; i < output_count; ++i) {

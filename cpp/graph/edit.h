@@ -29,10 +29,16 @@ class Builder {
             DType dtype = DType::int64);
 
   Program& program() const { return program_; }
+  Graph& current_graph() const { return *graph_; }
+  /// From now on, adds at the end of `graph`.
+  void append_to(Graph& graph) {
+    graph_ = &graph;
+    place_ = graph.nodes.end();
+  }
 
  private:
   Program& program_;
-  Graph& graph_;
+  Graph* graph_;
   std::list<Node>::iterator place_;
   std::string name_;
 };

@@ -13,11 +13,17 @@ struct AttentionSettings : kernels::AttentionOptions {
   static AttentionSettings from(const Attributes& attributes);
 };
 
+/// The steps by which scores become weights.
+enum class ScoreStage : std::uint8_t { scaled, capped, masked, weights };
+
 namespace ops {
 
-/// (query, key, value, bias?, mask?), each `[..., heads, positions, width]` with 2 to 4 axes;
-/// the bias and the bool mask broadcast to the scores. Attributes: `AttentionSettings`.
+/// (query, key, value, bias?, mask?, offsets?), the first three `[..., heads, positions, width]`
+/// with 2 to 4 axes; the bias and the bool mask broadcast to the scores. The offsets, one or one
+/// per item of the batch, add to the causal offset. Attributes: `AttentionSettings`.
 extern const Op kAttention;
+/// The same, with a `ScoreStage` as one more attribute. Gives the scores at that stage.
+extern const Op kAttentionScores;
 
 }  // namespace ops
 

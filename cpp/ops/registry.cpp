@@ -14,7 +14,7 @@ Family all_ops() {
           bitwise_family(),    convolution_family(),  creation_family(),      einsum_family(),
           fourier_family(),    in_place_family(),     indexing_family(),      logic_family(),
           loss_family(),       matmul_family(),       normalization_family(), padding_family(),
-          pooling_family(),    random_family(),       reduction_family(),     resize_family(),
+          pooling_family(),    random_family(),       recurrent_family(), reduction_family(),     resize_family(),
           scan_family(),       sequence_family(),     shaping_family(),       sorting_family(),
           statistics_family(), trigonometry_family(), unary_family()}) {
       for (const Op* op : family) list.push_back(op);

@@ -29,6 +29,7 @@ Family normalization_family();
 Family padding_family();
 Family pooling_family();
 Family random_family();
+Family recurrent_family();
 Family reduction_family();
 Family resize_family();
 Family scan_family();

@@ -16,6 +16,14 @@ DType promoted(const Operands& operands) {
 
 DType floating(const Operands& operands) { return promote_to_floating(promoted(operands)); }
 
+DType floating_before(const Operands& operands, int end) {
+  DType dtype = operands.dtype(0);
+  for (int input = 1; input < end; ++input) {
+    if (operands.has(input)) dtype = promote(dtype, operands.dtype(input));
+  }
+  return promote_to_floating(dtype);
+}
+
 DType numeric(const Operands& operands) {
   const DType dtype = promoted(operands);
   if (dtype == DType::boolean) fail(ErrorCode::dtype_mismatch, "takes numbers, not bool");

@@ -12,6 +12,8 @@ DType first_floating(const Operands& operands);
 DType promoted(const Operands& operands);
 /// The same, made floating.
 DType floating(const Operands& operands);
+/// The same, of the inputs before `end`.
+DType floating_before(const Operands& operands, int end);
 /// Fails if the promoted type is bool.
 DType numeric(const Operands& operands);
 /// That of a sum: integers and bools add up in 64 bits.

@@ -4,92 +4,18 @@
 #include <vector>
 
 #include <numbers>
-#include "ops/activations.h"
 #include "ops/arithmetic.h"
 #include "ops/arranging.h"
 #include "ops/creation.h"
-#include "ops/matmul.h"
-#include "ops/observer.h"
 #include "ops/registry.h"
 #include "ops/rules.h"
 #include "ops/shaping.h"
 #include "ops/trigonometry.h"
 #include "ops/unary.h"
+#include "tensor/views.h"
 
 namespace fourlane::ops {
 namespace {
-
-enum RecurrentInput : std::uint8_t { kInputs, kWeight, kBias, kHidden, kCell };
-
-template <int Gates>
-Shape recurrent_shape(const Operands& operands) {
-  constexpr bool kHasCell = Gates == 4;
-  if (!operands.has(kHidden) || operands.has(kCell) != kHasCell)
-    fail(ErrorCode::invalid_argument, "the initial state is missing");
-  const Shape inputs = operands.shape(kInputs);
-  const Shape weight = operands.shape(kWeight);
-  const Shape hidden = operands.shape(kHidden);
-  const auto matches = [](const Shape& a, const Shape& b) {
-    return std::ranges::equal(a, b, [](Dim x, Dim y) { return !differ(x, y); });
-  };
-  if (inputs.size() != 3 || weight.size() != 2 || !matches(weight, {inputs[2], weight[1]}) ||
-      differ(inputs[2], weight[1] * Gates) || !matches(hidden, {inputs[1], weight[1]}) ||
-      (kHasCell && !matches(operands.shape(kCell), hidden))) {
-    fail(ErrorCode::shape_mismatch, "inputs {}, weight {} and state {} do not fit together",
-         {inputs, weight, hidden});
-  }
-  return {inputs[0] + (kHasCell ? 1 : 0), inputs[1], weight[1]};
-}
-
-/// The hidden weight as a right operand, packed once if nothing needs to see its uses.
-Tensor step_weight(const Call& call) {
-  const Tensor weight = transpose(call[kWeight]);
-  const bool packs =
-      !Observer::is_any_active() && call.dtype == DType::float32 && call[kInputs].shape()[0] > 3;
-  return packs ? pack_weight(weight) : weight;
-}
-
-Tensor gate(const Tensor& gates, Index width, Index first, Index count = 1) {
-  return slice(gates, 1, first * width, (first + count) * width);
-}
-
-Tensor run_lstm(const Call& call) {
-  const Tensor weight = step_weight(call);
-  const Index width = call.shape[2];
-  Tensor hidden = call[kHidden];
-  Tensor cell = call[kCell];
-  std::vector<Tensor> states;
-  for (Index step = 0; step < call[kInputs].shape()[0]; ++step) {
-    const Tensor input = select(call[kInputs], 0, step);
-    const Tensor gates =
-        apply(kLinear, {&hidden, &weight, call.has(kBias) ? &call[kBias] : nullptr, &input});
-    const Tensor openings = sigmoid(gate(gates, width, 0, 2));
-    cell = multiply_add(gate(openings, width, 1), cell,
-                        gate(openings, width, 0) * tanh(gate(gates, width, 2)));
-    hidden = sigmoid(gate(gates, width, 3)) * tanh(cell);
-    states.push_back(hidden);
-  }
-  states.push_back(cell);
-  return stack(states);
-}
-
-Tensor run_gru(const Call& call) {
-  const Tensor weight = step_weight(call);
-  const Index width = call.shape[2];
-  Tensor hidden = call[kHidden];
-  std::vector<Tensor> states;
-  for (Index step = 0; step < call.shape[0]; ++step) {
-    const Tensor input = select(call[kInputs], 0, step);
-    const Tensor gates =
-        apply(kLinear, {&hidden, &weight, call.has(kBias) ? &call[kBias] : nullptr});
-    const Tensor openings = sigmoid(gate(input, width, 0, 2) + gate(gates, width, 0, 2));
-    const Tensor candidate =
-        tanh(multiply_add(gate(openings, width, 0), gate(gates, width, 2), gate(input, width, 2)));
-    hidden = lerp(candidate, hidden, gate(openings, width, 1));
-    states.push_back(hidden);
-  }
-  return states.empty() ? zeros(call.shape, call.dtype) : stack(states);
-}
 
 Shape rotated_shape(const Operands& operands) {
   const Shape x = operands.shape(0);
@@ -139,16 +65,55 @@ Tensor rotary_embedding(const Call& call) {
   return apply_all(kRotate, {call[0], cos(angles), sin(angles)}, {call.attributes.flag(0)});
 }
 
+enum CacheInput : std::uint8_t { kFresh, kStarts, kLength, kPast };
+
+Shape cache_shape(const Operands& operands) {
+  Shape shape = operands.shape(kFresh);
+  const Shape past = operands.has(kPast) ? operands.shape(kPast) : shape;
+  if (shape.size() != 4 || past.size() != 4 || differ(shape[0], past[0]) ||
+      differ(shape[1], past[1]) || differ(shape[3], past[3]) ||
+      differ(product(operands.shape(kStarts)), shape[0])) {
+    fail(ErrorCode::shape_mismatch, "entries {} and starts {} do not fit the cache {}",
+         {shape, operands.shape(kStarts), past});
+  }
+  shape[2] = max(rules::single_integer(operands, kLength), operands.has(kPast) ? past[2] : Dim(0));
+  return shape;
+}
+
+Tensor run_extend_cache(const Call& call) {
+  const Index count = call[kFresh].shape()[2];
+  const Index past_length = call.has(kPast) ? call[kPast].shape()[2] : 0;
+  const Tensor zero = Tensor::scalar(0, call.dtype);
+  const std::vector<std::int64_t> starts = call[kStarts].to_vector<std::int64_t>();
+  Tensor out = call.output();
+  for (Index item = 0; item < call.shape[0]; ++item) {
+    if (starts[item] < 0 || starts[item] > std::min(past_length, call.shape[2] - count)) {
+      fail(ErrorCode::index_out_of_range,
+           "{} entries cannot follow the first {} of a cache that grows from {} to {}",
+           {count, starts[item], past_length, call.shape[2]});
+    }
+    const auto start = static_cast<Index>(starts[item]);
+    const auto part = [&](const Tensor& x, Index first, Index length) {
+      return views::narrow(views::narrow(x, 0, item, 1), 2, first, length);
+    };
+    if (start > 0) part(call[kPast], 0, start).as(call.dtype).copy_to(part(out, 0, start));
+    part(call[kFresh], 0, count).copy_to(part(out, start, count));
+    const Tensor unused = part(out, start + count, call.shape[2] - start - count);
+    views::broadcast(zero, unused.shape()).copy_to(unused);
+  }
+  return out;
+}
+
 }  // namespace
 
-constexpr Op kLstm = composite<run_lstm>("lstm", 2, 5, rules::floating, recurrent_shape<4>);
-constexpr Op kGru = composite<run_gru>("gru", 2, 4, rules::floating, recurrent_shape<3>);
 constexpr Op kRotate = composite<rotated>("rotate", 3, 3, rules::first_floating, rotated_shape);
 constexpr Op kRotary =
     composite<rotary_embedding>("rotary", 1, 2, rules::first_floating, rules::first_shape);
+constexpr Op kExtendCache{.name = "extendCache",
+.required_inputs = 3, .max_inputs = 4, .dtype = rules::first_dtype, .shape = cache_shape, .run = run_extend_cache};
 
 Family sequence_family() {
-  static constexpr std::array kOps{&kLstm, &kGru, &kRotate, &kRotary};
+  static constexpr std::array kOps{&kRotate, &kRotary, &kExtendCache};
   return kOps;
 }
 
