@@ -27,6 +27,7 @@
 #include "ops/padding.h"
 #include "ops/pooling.h"
 #include "ops/random.h"
+#include "ops/recurrent.h"
 #include "ops/reduction.h"
 #include "ops/resize.h"
 #include "ops/scans.h"

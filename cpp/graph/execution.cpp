@@ -28,15 +28,6 @@ Tensor stack(std::vector<Tensor> items, const Type& item_type) {
   return Tensor::empty(item_type.dtype, shape);
 }
 
-/// Resolves a position that may count from the end. `last` is the highest that is allowed.
-std::ptrdiff_t item_position(const Tensor& position, std::ptrdiff_t count, std::ptrdiff_t last) {
-  const auto index = position.item<std::int64_t>();
-  if (index < -count || index > last) {
-    fail(ErrorCode::index_out_of_range, "position {} is out of range for {} items", {index, count});
-  }
-  return static_cast<std::ptrdiff_t>(index < 0 ? index + count : index);
-}
-
 }  // namespace
 
 Execution::Execution(std::shared_ptr<const Program> program, std::vector<Tensor> inputs)
@@ -118,6 +109,9 @@ void Execution::run(const Node& node) {
       return;
     }
     case NodeKind::loop: enter_loop(node); return;
+    case NodeKind::make_optional:
+    case NodeKind::has_value:
+    case NodeKind::get_value: run_optional_node(node); break;
     default: run_sequence_node(node);
   }
   if (watcher_ != nullptr) {
@@ -139,26 +133,6 @@ void Execution::run_op(const Node& node) {
     operands_.push_back(tensor);
   }
   slots_[node.output()->slot].tensor = apply(*node.op, operands_, node.attributes, expiring);
-}
-
-void Execution::run_sequence_node(const Node& node) {
-  Datum& out = slots_[node.output()->slot];
-  if (node.kind == NodeKind::make_sequence) {
-    for (const Value* item : node.inputs) out.items.push_back(tensor_of(item));
-    return;
-  }
-  const std::vector<Tensor>& items = slots_[node.inputs[0]->slot].items;
-  const std::ptrdiff_t count = std::ssize(items);
-  if (node.kind == NodeKind::count_items) {
-    out.tensor = Tensor::scalar(static_cast<double>(count), DType::int64);
-  } else if (node.kind == NodeKind::get_item) {
-    out.tensor = items[item_position(tensor_of(node.inputs[1]), count, count - 1)];
-  } else {
-    const auto position =
-        node.input(2) != nullptr ? item_position(tensor_of(node.inputs[2]), count, count) : count;
-    out = take(node, 0);
-    out.items.insert(out.items.begin() + position, tensor_of(node.inputs[1]));
-  }
 }
 
 void Execution::enter_loop(const Node& node) {
@@ -193,8 +167,11 @@ void Execution::continue_loop(const Node& node, bool condition, std::vector<Datu
     carried.push_back({stack(std::move(items), item_type), {}});
   }
   frames_.pop_back();
-  for (std::size_t i = 0; i < carried.size(); ++i)
+  for (std::size_t i = 0; i < carried.size(); ++i) {
+    if (carried[i].is_absent && !node.outputs[i]->type.is_optional)
+      fail(ErrorCode::invalid_argument, "output {} has no value, as the loop never ran", {i});
     slots_[node.outputs[i]->slot] = std::move(carried[i]);
+  }
   complete(node);
 }
 

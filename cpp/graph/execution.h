@@ -58,6 +58,7 @@ class Execution {
   void run(const Node& node);
   void run_op(const Node& node);
   void run_sequence_node(const Node& node);
+  void run_optional_node(const Node& node);
   void enter_loop(const Node& node);
   void continue_loop(const Node& node, bool condition, std::vector<Datum> carried);
   void leave_graph();

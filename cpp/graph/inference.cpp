@@ -32,6 +32,8 @@ void check_inputs(const Node& node, int count, int required = 0) {
     const Value* input = node.input(index);
     if (input == nullptr && index < required)
       fail(ErrorCode::invalid_model, "input {} is missing", {index});
+    if (input != nullptr && input->type.is_optional)
+      fail(ErrorCode::invalid_model, "input {} cannot be an optional", {index});
     if (input != nullptr && input->type.is_sequence != (index < count)) {
       fail(ErrorCode::invalid_model, "input {} must be a {}",
            {index, index < count ? "sequence" : "tensor"});
@@ -76,7 +78,9 @@ void infer_branch(Node& node) {
     const Type& first = node.bodies[0]->result.inputs[i]->type;
     const Type& second = node.bodies[1]->result.inputs[i]->type;
     require_same_kind(first, second, "the outputs of the branches");
-    Type& type = node.outputs[i]->type = {.dtype = first.dtype, .is_sequence = first.is_sequence};
+    Type& type = node.outputs[i]->type = {.dtype = first.dtype,
+                                          .is_sequence = first.is_sequence,
+                                          .is_optional = first.is_optional || second.is_optional};
     if (!first.shape || !second.shape || first.shape->size() != second.shape->size()) continue;
     Shape shape = *first.shape;
     for (int axis = 0; axis < shape.size(); ++axis) {
@@ -84,6 +88,14 @@ void infer_branch(Node& node) {
     }
     type.shape = shape;
   }
+}
+
+/// Only the sizes that are numbers, since symbols may not hold where the shape is used.
+Shape fixed_sizes(Shape shape) {
+  for (Dim& size : shape) {
+    if (!size.is_number()) size = Dim::unknown();
+  }
+  return shape;
 }
 
 void infer_loop(Node& node) {
@@ -94,33 +106,51 @@ void infer_loop(Node& node) {
          {results.size(), node.outputs.size()});
   }
   for (const Value* control : {node.inputs[0], node.inputs[1], results[0]}) {
-    if (control != nullptr && control->type.is_sequence)
-      fail(ErrorCode::invalid_model, "a sequence cannot control a loop");
+    if (control != nullptr && (control->type.is_sequence || control->type.is_optional))
+      fail(ErrorCode::invalid_model, "only a tensor can control a loop");
   }
   for (std::size_t i = 0; i < node.outputs.size(); ++i) {
     const Type& item = results[i + 1]->type;
     const Type expected = i < carried ? node.inputs[i + 2]->type : Type{.dtype = item.dtype};
     require_same_kind(expected, item, "the loop's values and its body's");
-    node.outputs[i]->type = {.dtype = item.dtype, .is_sequence = item.is_sequence};
+    if (item.is_optional && (i >= carried || !node.bodies[0]->inputs[i + 2]->type.is_optional))
+      fail(ErrorCode::invalid_model, "the body cannot give an optional as output {}", {i + 1});
+    Type& type = node.outputs[i]->type = {
+        .dtype = item.dtype, .is_sequence = item.is_sequence, .is_optional = item.is_optional};
+    if (i >= carried && item.shape && item.shape->size() < kMaxRank)
+      type.shape.emplace(fixed_sizes(*item.shape)).insert(0, Dim::unknown());
   }
 }
 
 void infer_sequence(Node& node) {
   const bool makes = node.kind == NodeKind::make_sequence;
-  const int required = node.kind == NodeKind::count_items ? 1 : 2;
+  const int required =
+      node.kind == NodeKind::insert_item || node.kind == NodeKind::get_item ? 2 : 1;
   check_inputs(node, makes ? 0 : 1, makes ? static_cast<int>(node.inputs.size()) : required);
   Type& type = node.output()->type;
   if (node.kind == NodeKind::count_items) {
     type = {.dtype = DType::int64, .shape = Shape{}};
     return;
   }
-  type.is_sequence = node.kind != NodeKind::get_item;
+  type.is_sequence = node.kind != NodeKind::get_item && node.kind != NodeKind::join_items;
   if (!node.inputs.empty()) type.dtype = node.inputs[0]->type.dtype;
-  const std::size_t items = makes ? node.inputs.size() : type.is_sequence ? 2 : 0;
+  const std::size_t items = makes ? node.inputs.size() : node.kind == NodeKind::insert_item ? 2 : 0;
   for (std::size_t i = 0; i < items; ++i) {
     require_same_kind({.dtype = type.dtype}, {.dtype = node.inputs[i]->type.dtype},
                       "the items of a sequence");
   }
+}
+
+/// An optional that is made empty keeps the type that it was given.
+void infer_optional(Node& node) {
+  Type& type = node.output()->type;
+  if (node.kind == NodeKind::has_value) {
+    type = {.dtype = DType::boolean, .shape = Shape{}};
+    return;
+  }
+  if (!node.inputs.empty()) type = node.inputs[0]->type;
+  if (type.shape) type.shape = fixed_sizes(*type.shape);
+  type.is_optional = node.kind == NodeKind::make_optional;
 }
 
 void infer_sizes(Node& node) {
@@ -140,6 +170,9 @@ void infer(Program& program, Node& node) {
     case NodeKind::sizes: infer_sizes(node); break;
     case NodeKind::branch: infer_branch(node); break;
     case NodeKind::loop: infer_loop(node); break;
+    case NodeKind::make_optional:
+    case NodeKind::has_value:
+    case NodeKind::get_value: infer_optional(node); break;
     default: infer_sequence(node);
   }
   for (Value* output : node.outputs) name_unknown_sizes(program, *output);

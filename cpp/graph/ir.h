@@ -72,6 +72,16 @@ enum class NodeKind : std::uint8_t {
   get_item,
   /// (sequence) -> int64
   count_items,
+  /// (sequence, position?) -> sequence
+  erase_item,
+  /// (sequence) -> tensor. Attributes: the axis; whether it is a new one.
+  join_items,
+  /// (value?) -> optional
+  make_optional,
+  /// (optional) -> bool
+  has_value,
+  /// (optional) -> value
+  get_value,
   /// Reads a graph's outputs.
   result,
 };

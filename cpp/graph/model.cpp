@@ -8,8 +8,10 @@
 namespace fourlane {
 
 std::string kernel_name(const graph::Node& node) {
-  static constexpr std::array kKindNames{"op",           "sizes",      "branch",  "loop",
-                                         "makeSequence", "insertItem", "getItem", "countItems"};
+  static constexpr std::array kKindNames{"op",           "sizes",      "branch",       "loop",
+                                         "makeSequence", "insertItem", "getItem",      "countItems",
+                                         "eraseItem",    "joinItems",  "makeOptional", "hasValue",
+                                         "getValue"};
   if (node.op == nullptr) return kKindNames[static_cast<std::size_t>(node.kind)];
   std::string name = node.op->name;
   if (node.op == &ops::kLinear) {

@@ -119,7 +119,8 @@ Tensor scores_at(const Call& call, ScoreStage stage) {
         add(unsqueeze(arange(call.shape.back(1)), {1}), integer(settings.causal_offset));
     if (call.has(kOffsets)) {
       const Index count = call[kOffsets].size();
-      last_seen = add(last_seen, reshape(call[kOffsets], count == 1 ? Dims{} : Dims{count, 1, 1, 1}));
+      last_seen =
+          add(last_seen, reshape(call[kOffsets], count == 1 ? Dims{} : Dims{count, 1, 1, 1}));
     }
     const Tensor distance = sub(last_seen, arange(call[kValue].shape().back(1)));
     const Tensor unseen = number(-std::numeric_limits<double>::infinity());
@@ -132,7 +133,8 @@ Tensor scores_at(const Call& call, ScoreStage stage) {
 }
 
 Tensor decompose_attention(const Call& call) {
-  return cast(matmul(scores_at(call, ScoreStage::weights), per_query_head(call, kValue)), call.dtype);
+  return cast(matmul(scores_at(call, ScoreStage::weights), per_query_head(call, kValue)),
+              call.dtype);
 }
 
 Shape scores_shape(const Operands& operands) {
@@ -143,7 +145,8 @@ Shape scores_shape(const Operands& operands) {
 
 Tensor attention_scores(const Call& call) {
   constexpr int kStageField = 9;
-  return expand(scores_at(call, static_cast<ScoreStage>(call.attributes.integer(kStageField))), call.shape);
+  return expand(scores_at(call, static_cast<ScoreStage>(call.attributes.integer(kStageField))),
+                call.shape);
 }
 
 /// `x` in `dtype`, with its last axis dense and `width` long.
@@ -169,7 +172,8 @@ void attend_with_offsets(const kernels::Attention& problem, const Tensor& offset
     if (list.size() > 1) part.batches = 1;
     const auto advance = [&](kernels::HeadArray& array, DType dtype) {
       if (array.data == nullptr) return;
-      array.data = static_cast<const std::byte*>(array.data) + item * array.batch_stride * size_of(dtype);
+      array.data =
+          static_cast<const std::byte*>(array.data) + item * array.batch_stride * size_of(dtype);
     };
     advance(part.query, DType::float32);
     advance(part.key, part.key_value_type);
@@ -177,8 +181,9 @@ void attend_with_offsets(const kernels::Attention& problem, const Tensor& offset
     advance(part.mask, DType::boolean);
     advance(part.bias, DType::float32);
     part.out += item * part.queries * part.heads * part.value_width;
-    part.options.causal_offset = static_cast<Index>(std::clamp(
-        std::clamp(list[item], -kFarthest, kFarthest) + part.options.causal_offset, -kFarthest, kFarthest));
+    part.options.causal_offset = static_cast<Index>(
+        std::clamp(std::clamp(list[item], -kFarthest, kFarthest) + part.options.causal_offset,
+                   -kFarthest, kFarthest));
     kernels::attention(part);
   }
 }
@@ -203,20 +208,20 @@ Tensor run_attention(const Call& call) {
       call.has(kMask) ? with_dense_rows(call[kMask], DType::boolean, keys) : Tensor();
   const Tensor out = Tensor::empty(DType::float32, {shape[0], shape[2], shape[1], shape[3]});
   const kernels::Attention problem{.batches = shape[0],
-                      .heads = shape[1],
-                      .queries = shape[2],
-                      .keys = keys,
-                      .key_width = key_width,
-                      .value_width = shape[3],
-                      .group = group_size(call, settings),
-                      .query = head_array(query),
-                      .key = head_array(key),
-                      .value = head_array(value),
-                      .key_value_type = key_value_type,
-                      .mask = head_array(mask),
-                      .bias = head_array(bias),
-                      .options = settings,
-                      .out = out.data<float>()};
+                                   .heads = shape[1],
+                                   .queries = shape[2],
+                                   .keys = keys,
+                                   .key_width = key_width,
+                                   .value_width = shape[3],
+                                   .group = group_size(call, settings),
+                                   .query = head_array(query),
+                                   .key = head_array(key),
+                                   .value = head_array(value),
+                                   .key_value_type = key_value_type,
+                                   .mask = head_array(mask),
+                                   .bias = head_array(bias),
+                                   .options = settings,
+                                   .out = out.data<float>()};
   if (call.has(kOffsets)) {
     attend_with_offsets(problem, call[kOffsets]);
   } else {
@@ -234,7 +239,8 @@ constexpr Op kAttention{.name = "attention",
                         .shape = attention_shape,
                         .run = run_attention,
                         .decompose = decompose_attention};
-constexpr Op kAttentionScores = composite<attention_scores>("attentionScores", 3, 6, attention_dtype, scores_shape);
+constexpr Op kAttentionScores =
+    composite<attention_scores>("attentionScores", 3, 6, attention_dtype, scores_shape);
 
 Family attention_family() {
   static constexpr std::array kOps{&kAttention, &kAttentionScores};

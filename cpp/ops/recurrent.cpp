@@ -59,7 +59,8 @@ Tensor decompose_recurrence(const Call& call) {
   const Index width = call.shape[2];
   const kernels::GateOrder order = gate_order(call);
   const auto gate = [&](const Tensor& all, int index) {
-    return slice(all, 1, order[index] * std::int64_t{width}, (order[index] + 1) * std::int64_t{width});
+    return slice(all, 1, order[index] * std::int64_t{width},
+                 (order[index] + 1) * std::int64_t{width});
   };
   Tensor hidden = call[kHidden];
   Tensor cell = call.has(kCell) ? call[kCell] : Tensor();
@@ -136,7 +137,8 @@ Tensor run_recurrence(const Call& call) {
       const float* projected = gates.data<float>() + item * gate_count;
       float* state = hidden.data<float>() + item * width;
       if (cell) {
-        kernels::lstm_cell(width, order, input, projected, state, cell.data<float>() + item * width);
+        kernels::lstm_cell(width, order, input, projected, state,
+                           cell.data<float>() + item * width);
       } else {
         kernels::gru_cell(width, order, input, projected, state);
       }

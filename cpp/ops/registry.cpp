@@ -10,13 +10,13 @@ Family all_ops() {
   static const std::vector<const Op*> all = [] {
     std::vector<const Op*> list{&kChain};
     for (const Family family :
-         {activation_family(), arithmetic_family(),   arranging_family(),     attention_family(),
-          bitwise_family(),    convolution_family(),  creation_family(),      einsum_family(),
-          fourier_family(),    in_place_family(),     indexing_family(),      logic_family(),
-          loss_family(),       matmul_family(),       normalization_family(), padding_family(),
-          pooling_family(),    random_family(),       recurrent_family(), reduction_family(),     resize_family(),
-          scan_family(),       sequence_family(),     shaping_family(),       sorting_family(),
-          statistics_family(), trigonometry_family(), unary_family()}) {
+         {activation_family(), arithmetic_family(),  arranging_family(),     attention_family(),
+          bitwise_family(),    convolution_family(), creation_family(),      einsum_family(),
+          fourier_family(),    in_place_family(),    indexing_family(),      logic_family(),
+          loss_family(),       matmul_family(),      normalization_family(), padding_family(),
+          pooling_family(),    random_family(),      recurrent_family(),     reduction_family(),
+          resize_family(),     scan_family(),        sequence_family(),      shaping_family(),
+          sorting_family(),    statistics_family(),  trigonometry_family(),  unary_family()}) {
       for (const Op* op : family) list.push_back(op);
     }
     return list;

@@ -110,7 +110,11 @@ constexpr Op kRotate = composite<rotated>("rotate", 3, 3, rules::first_floating,
 constexpr Op kRotary =
     composite<rotary_embedding>("rotary", 1, 2, rules::first_floating, rules::first_shape);
 constexpr Op kExtendCache{.name = "extendCache",
-.required_inputs = 3, .max_inputs = 4, .dtype = rules::first_dtype, .shape = cache_shape, .run = run_extend_cache};
+                          .required_inputs = 3,
+                          .max_inputs = 4,
+                          .dtype = rules::first_dtype,
+                          .shape = cache_shape,
+                          .run = run_extend_cache};
 
 Family sequence_family() {
   static constexpr std::array kOps{&kRotate, &kRotary, &kExtendCache};

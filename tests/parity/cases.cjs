@@ -8,15 +8,24 @@ const { mapValues } = require('../support/values.cjs');
 const CASES = [];
 
 /** Every size is declared variable, unless `fixed`, so that the passes meet symbolic shapes. */
-function add(name, inputs, build, { opset, operations, fixed = false } = {}) {
+function add(name, inputs, build, { opset, operations, functions, fixed = false } = {}) {
   const types = mapValues(inputs, ({ dtype, shape }) => ({
     dtype,
     shape: shape.map((size, axis) => (fixed || dtype === 'int64' ? size : `axis${axis}`)),
   }));
-  CASES.push({ name, inputs, operations, bytes: model(types, build, opset) });
+  CASES.push({ name, inputs, operations, bytes: model(types, build, opset, functions) });
 }
 
-for (const family of ['arithmetic', 'shapes', 'layers', 'control'])
+for (const family of [
+  'arithmetic',
+  'shapes',
+  'layers',
+  'control',
+  'recurrent',
+  'attention',
+  'fused',
+  'structure',
+])
   require(`./cases/${family}.cjs`)(add);
 
 module.exports = { CASES };

@@ -36,6 +36,13 @@ function valueInfo(name, { dtype, shape, sequence }) {
 
 function attributeProto([name, item]) {
   if (typeof item === 'string') return { name, type: AttributeType.STRING, s: Buffer.from(item) };
+  if (item.refAttrName) return { name, ...item };
+  if (Array.isArray(item) && typeof item[0] === 'string') {
+    return { name, type: AttributeType.STRINGS, strings: item.map((text) => Buffer.from(text)) };
+  }
+  if (Array.isArray(item) && !item.every((number) => Number.isInteger(Number(number)))) {
+    return { name, type: AttributeType.FLOATS, floats: item };
+  }
   if (Array.isArray(item)) return { name, type: AttributeType.INTS, ints: item };
   if (Number.isInteger(item)) return { name, type: AttributeType.INT, i: item };
   if (typeof item === 'number') return { name, type: AttributeType.FLOAT, f: item };
@@ -84,10 +91,48 @@ function graph(inputs, build) {
   return proto;
 }
 
-/** The bytes of a model. `inputs` maps names to values, or to types whose sizes may be names. */
-function model(inputs, build, opset = 18) {
-  const proto = { irVersion: 8, graph: graph(inputs, build), opsetImport: [{ version: opset }] };
-  return Uint8Array.from(onnx.ModelProto.encode(proto).finish());
+/** A field that holds a message. onnx-proto does not know all of them. */
+function field(number, bytes) {
+  return onnx.ModelProto.encode({})
+    .uint32(number * 8 + 2)
+    .bytes(bytes)
+    .finish();
 }
 
-module.exports = { graph, model, TYPES };
+const importsOf = (version) => [
+  { version },
+  { domain: 'com.microsoft', version: 1 },
+  { domain: 'local', version: 1 },
+];
+
+/** In a function, an attribute that takes the value of the function's own. */
+const reference = (refAttrName, type) => ({ refAttrName, type: AttributeType[type] });
+
+/** A function of the domain "local". `attributes` maps names to their defaults, or to null. */
+function localFunction(name, input, build, { attributes = {}, opset = 18 } = {}) {
+  const { node, output } = graph(Object.fromEntries(input.map((key) => [key, {}])), build);
+  const entries = Object.entries(attributes);
+  return Buffer.concat([
+    onnx.FunctionProto.encode({
+      name,
+      domain: 'local',
+      input,
+      node,
+      output: output.map((info) => info.name),
+      attribute: entries.filter(([, item]) => item === null).map(([key]) => key),
+      opsetImport: importsOf(opset),
+    }).finish(),
+    ...entries
+      .filter(([, item]) => item !== null)
+      .map((entry) => field(11, onnx.AttributeProto.encode(attributeProto(entry)).finish())),
+  ]);
+}
+
+/** The bytes of a model. `inputs` maps names to values, or to types whose sizes may be names. */
+function model(inputs, build, opset = 18, functions = []) {
+  const proto = { irVersion: 9, graph: graph(inputs, build), opsetImport: importsOf(opset) };
+  const bytes = onnx.ModelProto.encode(proto).finish();
+  return Uint8Array.from(Buffer.concat([bytes, ...functions.map((item) => field(25, item))]));
+}
+
+module.exports = { graph, localFunction, model, reference, TYPES };

@@ -8,8 +8,10 @@ namespace fourlane::onnx {
 
 using namespace ops;
 
-Value* narrowed(NodeImport& node, Value* x, std::int64_t axis, std::int64_t begin, std::int64_t end) {
-  return node.apply(kSlice, {x, node.integers({begin}), node.integers({end}), node.integers({axis})});
+Value* narrowed(NodeImport& node, Value* x, std::int64_t axis, std::int64_t begin,
+                std::int64_t end) {
+  return node.apply(kSlice,
+                    {x, node.integers({begin}), node.integers({end}), node.integers({axis})});
 }
 
 Value* picked(NodeImport& node, Value* x, std::int64_t axis, std::int64_t index) {
@@ -74,7 +76,8 @@ void refuse_flag(NodeImport& node, std::string_view name) {
 Values add_loop(NodeImport& node, Value* count, const Values& initial, const LoopBody& body) {
   const auto with_initial_shapes = [&](Values values) {
     for (std::size_t i = 0; i < initial.size(); ++i) {
-      if (!initial[i]->type.is_sequence) values[i] = reshaped(node, values[i], {node.sizes(initial[i])});
+      if (!initial[i]->type.is_sequence)
+        values[i] = reshaped(node, values[i], {node.sizes(initial[i])});
     }
     return values;
   };

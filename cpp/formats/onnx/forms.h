@@ -11,7 +11,8 @@ namespace fourlane::onnx {
 using Values = std::vector<Value*>;
 
 /// The elements of `axis` from `begin` to `end`.
-Value* narrowed(NodeImport& node, Value* x, std::int64_t axis, std::int64_t begin, std::int64_t end);
+Value* narrowed(NodeImport& node, Value* x, std::int64_t axis, std::int64_t begin,
+                std::int64_t end);
 /// One element of `axis`, without that axis.
 Value* picked(NodeImport& node, Value* x, std::int64_t axis, std::int64_t index);
 Value* permuted(NodeImport& node, Value* x, const Dims& order);

@@ -7,19 +7,6 @@
 namespace fourlane::onnx {
 namespace {
 
-int read_opset(const Message& model) {
-  constexpr std::int64_t kOldest = 7;
-  for (const Message* opset : model.messages(ModelProto::opset_import)) {
-    if (!is_default_domain(opset->text(OpsetProto::domain))) continue;
-    const std::int64_t version = opset->integer(OpsetProto::version);
-    if (version < kOldest)
-      fail(ErrorCode::unsupported, "opset {} is not supported; the oldest is {}",
-           {version, kOldest});
-    return static_cast<int>(std::min<std::int64_t>(version, INT32_MAX));
-  }
-  fail(ErrorCode::invalid_model, "the model names no standard opset; the file may be cut off");
-}
-
 graph::Type type_of(const graph::Port& port) {
   graph::Type type{.dtype = port.dtype};
   if (!port.axes) return type;
@@ -59,9 +46,8 @@ void Loader::begin_import() {
   if (!file_->has(ModelProto::graph))
     fail(ErrorCode::invalid_model, "the file has no graph: it is cut off, or is not an ONNX model");
   const Message& graph = file_->message(ModelProto::graph);
-  refuse_unsupported_operators(graph);
   program_ = std::make_shared<graph::Program>();
-  importer_ = std::make_unique<GraphImporter>(*program_, program_->main, graph, read_opset(*file_));
+  importer_ = std::make_unique<GraphImporter>(*program_, *file_);
   for (const Message* input : graph.messages(GraphProto::input)) {
     // Older files list their weights among the inputs.
     const std::string_view name = input->text(ValueInfoProto::name);

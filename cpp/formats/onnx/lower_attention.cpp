@@ -23,7 +23,8 @@ using namespace ops;
 constexpr double kUnseen = -std::numeric_limits<double>::infinity();
 
 /// An attribute that counts heads or positions.
-std::int64_t bounded(NodeImport& node, std::string_view name, std::int64_t fallback, std::int64_t least) {
+std::int64_t bounded(NodeImport& node, std::string_view name, std::int64_t fallback,
+                     std::int64_t least) {
   constexpr std::int64_t kMost = 1 << 29;
   const std::int64_t count = node.integer(name, fallback);
   if (count < least || count > kMost)
@@ -31,14 +32,17 @@ std::int64_t bounded(NodeImport& node, std::string_view name, std::int64_t fallb
   return count;
 }
 
-std::int64_t head_count(NodeImport& node, std::string_view name) { return bounded(node, name, 0, 1); }
+std::int64_t head_count(NodeImport& node, std::string_view name) {
+  return bounded(node, name, 0, 1);
+}
 
 Value* quotient(NodeImport& node, Value* a, Value* b) { return node.apply(kTruncDiv, {a, b}); }
 
 /// From [batch, positions, heads * width] to [batch, heads, positions, width].
 Value* split_heads(NodeImport& node, Value* x, Value* heads) {
   Value* width = quotient(node, node.size(x, -1), heads);
-  return permuted(node, reshaped(node, x, {node.size(x, 0), node.size(x, 1), heads, width}), {0, 2, 1, 3});
+  return permuted(node, reshaped(node, x, {node.size(x, 0), node.size(x, 1), heads, width}),
+                  {0, 2, 1, 3});
 }
 
 Value* split_heads(NodeImport& node, Value* x, std::int64_t heads) {
@@ -46,8 +50,9 @@ Value* split_heads(NodeImport& node, Value* x, std::int64_t heads) {
 }
 
 Value* join_heads(NodeImport& node, Value* x) {
-  return reshaped(node, permuted(node, x, {0, 2, 1, 3}),
-                  {node.size(x, 0), node.size(x, 2), node.apply(kMul, {node.size(x, 1), node.size(x, 3)})});
+  return reshaped(
+      node, permuted(node, x, {0, 2, 1, 3}),
+      {node.size(x, 0), node.size(x, 2), node.apply(kMul, {node.size(x, 1), node.size(x, 3)})});
 }
 
 /// The operands of the fused op, with the heads split.
@@ -83,7 +88,8 @@ struct Attention {
   }
 
   Values operands() const {
-    return {query, key, value, bias, mask, settings.causal || settings.window > 0 ? offsets : nullptr};
+    return {query, key,  value,
+            bias,  mask, settings.causal || settings.window > 0 ? offsets : nullptr};
   }
 
   Value* result(NodeImport& node) const {
@@ -108,12 +114,14 @@ Value* keys_before(NodeImport& node, Value* key, Value* bounds) {
 Value* padded_mask(NodeImport& node, Value* mask, Value* key) {
   const std::optional<Shape>& shape = mask->type.shape;
   const std::optional<Shape>& keys = key->type.shape;
-  const bool is_whole = shape && (shape->empty() || (keys && keys->size() == 4 && shape->back() == (*keys)[2]));
+  const bool is_whole =
+      shape && (shape->empty() || (keys && keys->size() == 4 && shape->back() == (*keys)[2]));
   if (node.opset() < 24 || is_whole) return mask;
   const DType dtype = mask->type.dtype;
   Value* missing = node.apply(kSub, {node.size(key, 2), node.size(mask, -1)});
-  Value* padding = node.apply(kExpand, {node.constant(Tensor::scalar(dtype == DType::boolean ? 0 : kUnseen, dtype)),
-                                        node.apply(kConcat, {node.sizes(mask, 0, -1), missing})});
+  Value* padding = node.apply(
+      kExpand, {node.constant(Tensor::scalar(dtype == DType::boolean ? 0 : kUnseen, dtype)),
+                node.apply(kConcat, {node.sizes(mask, 0, -1), missing})});
   return node.apply(kConcat, {mask, padding}, {-1});
 }
 
@@ -142,7 +150,9 @@ void lower_standard_attention(NodeImport& node) {
   // Nothing is computed in less than float32.
   if (read_dtype(node.integer("softmax_precision", 1)) == DType::float64)
     attention.query = node.cast(attention.query, DType::float64);
-  attention.set_scale(node, node.attribute("scale") != nullptr ? std::optional(node.real("scale", 1)) : std::nullopt);
+  attention.set_scale(node, node.attribute("scale") != nullptr
+                                ? std::optional(node.real("scale", 1))
+                                : std::nullopt);
   attention.prepend(node, node.optional_in(4), node.optional_in(5));
 
   AttentionSettings& settings = attention.settings;
@@ -161,10 +171,12 @@ void lower_standard_attention(NodeImport& node) {
     if (attention.offsets != nullptr)
       fail(ErrorCode::invalid_model, "nonpad_kv_seqlen cannot be used with a past");
     Value* is_real = keys_before(node, attention.key, lengths);
-    attention.mask = attention.mask != nullptr ? node.apply(kLogicalAnd, {attention.mask, is_real}) : is_real;
+    attention.mask =
+        attention.mask != nullptr ? node.apply(kLogicalAnd, {attention.mask, is_real}) : is_real;
     attention.offsets = node.apply(kSub, {lengths, node.size(attention.query, 2)});
   }
-  settings.zero_undefined_rows = attention.mask != nullptr || attention.bias != nullptr || settings.window > 0;
+  settings.zero_undefined_rows =
+      attention.mask != nullptr || attention.bias != nullptr || settings.window > 0;
 
   Value* result = node.like_input(attention.result(node));
   node.out(is_flat ? join_heads(node, result) : result);
@@ -175,9 +187,11 @@ void lower_standard_attention(NodeImport& node) {
 
 /// Turns [batch, heads, positions, width] by tables of [batch, positions, pairs].
 Value* rotated(NodeImport& node, Value* x, Value* cosines, Value* sines, bool is_interleaved) {
-  return node.cast(node.apply(kRotate, {node.widen(x), unsqueezed(node, cosines, {1}), unsqueezed(node, sines, {1})},
-                              {is_interleaved}),
-                   x->type.dtype);
+  return node.cast(
+      node.apply(kRotate,
+                 {node.widen(x), unsqueezed(node, cosines, {1}), unsqueezed(node, sines, {1})},
+                 {is_interleaved}),
+      x->type.dtype);
 }
 
 /// `flat_heads` is null if the input has its heads apart. `positions` may be null.
@@ -185,26 +199,31 @@ void lower_rotation(NodeImport& node, Value* flat_heads, Value* positions, int f
   limit_inputs(node, 4);
   Value* x = flat_heads != nullptr ? split_heads(node, node.in(0), flat_heads) : node.in(0);
   const std::int64_t span = bounded(node, "rotary_embedding_dim", 0, 0);
-  Value* pairs = quotient(node, span != 0 ? node.integers({span}) : node.size(x, 3), node.integers({2}));
+  Value* pairs =
+      quotient(node, span != 0 ? node.integers({span}) : node.size(x, 3), node.integers({2}));
   const auto table = [&](int input) {
-    Value* rows = positions != nullptr ? node.apply(kTake, {node.in(input), positions}) : node.in(input);
+    Value* rows =
+        positions != nullptr ? node.apply(kTake, {node.in(input), positions}) : node.in(input);
     // This reshape fails unless the table is as wide as it should be.
     return reshaped(node, rows, {node.size(rows, 0), node.size(rows, 1), pairs});
   };
   Value* cosines = table(first_table);
-  Value* result = rotated(node, x, cosines, table(first_table + 1), node.integer("interleaved", 0) != 0);
+  Value* result =
+      rotated(node, x, cosines, table(first_table + 1), node.integer("interleaved", 0) != 0);
   node.out(flat_heads != nullptr ? join_heads(node, result) : result);
 }
 
 void lower_standard_rotary(NodeImport& node) {
   node.attribute("num_heads");
   const bool is_flat = fixed_rank(node.in(0), "the input") == 3;
-  lower_rotation(node, is_flat ? node.integers({head_count(node, "num_heads")}) : nullptr, node.optional_in(3), 1);
+  lower_rotation(node, is_flat ? node.integers({head_count(node, "num_heads")}) : nullptr,
+                 node.optional_in(3), 1);
 }
 
 void lower_runtime_rotary(NodeImport& node) {
   refuse_flag(node, "is_packed_batching");
-  if (node.real("scale", 1) != 1) fail(ErrorCode::unsupported, "a scale other than 1 is not supported");
+  if (node.real("scale", 1) != 1)
+    fail(ErrorCode::unsupported, "a scale other than 1 is not supported");
   Value* x = node.in(0);
   const bool is_flat = fixed_rank(x, "the input") == 3;
   const std::int64_t heads = bounded(node, "num_heads", 0, 0);
@@ -215,7 +234,8 @@ void lower_runtime_rotary(NodeImport& node) {
   }
   Value* positions = node.in(1);
   if (fixed_rank(positions, "position_ids") < 2) {
-    positions = added(node, reshaped(node, positions, {node.integers({1, 1})}), counting(node, node.size(x, -2)));
+    positions = added(node, reshaped(node, positions, {node.integers({1, 1})}),
+                      counting(node, node.size(x, -2)));
   }
   lower_rotation(node, flat_heads, positions, 2);
 }
@@ -240,7 +260,8 @@ Value* visible_keys(NodeImport& node, Value* mask, Value* key) {
   Value* ends = picked(node, node.apply(kExpand, {rows, node.integers({2, 1})}), 0, 0);
   Value* zeros = node.apply(kSub, {narrowed(node, rows, 0, 0, 1), ends});
   Value* starts = picked(node, node.apply(kConcat, {zeros, narrowed(node, rows, 0, 1, 2)}), 0, -1);
-  return node.apply(kLogicalAnd, {keys_before(node, key, ends), node.apply(kLogicalNot, {keys_before(node, key, starts)})});
+  return node.apply(kLogicalAnd, {keys_before(node, key, ends),
+                                  node.apply(kLogicalNot, {keys_before(node, key, starts)})});
 }
 
 /// The result, with its heads joined, under the attributes that ONNX Runtime's operators share.
@@ -251,8 +272,11 @@ Value* attend_with_padding(NodeImport& node, Attention attention, Value* mask, V
   attention.bias = bias;
   const double filter = node.real("mask_filter_value", -10000);
   if (mask != nullptr) {
-    const auto number = [&](double value) { return node.constant(Tensor::scalar(value, DType::float32)); };
-    attention.bias = added(node, bias,
+    const auto number = [&](double value) {
+      return node.constant(Tensor::scalar(value, DType::float32));
+    };
+    attention.bias = added(
+        node, bias,
         node.apply(kWhere, {visible_keys(node, mask, attention.key), number(0), number(filter)}));
   }
   return join_heads(node, node.cast(attention.result(node), dtype));
@@ -261,10 +285,12 @@ Value* attend_with_padding(NodeImport& node, Attention attention, Value* mask, V
 void lower_multi_head(NodeImport& node) {
   refuse_input(node, 8, "past_sequence_length");
   limit_inputs(node, 8);
-  if (node.optional_in(2) == nullptr) fail(ErrorCode::unsupported, "packed keys and values are not supported");
+  if (node.optional_in(2) == nullptr)
+    fail(ErrorCode::unsupported, "packed keys and values are not supported");
   const std::int64_t heads = head_count(node, "num_heads");
   Value* hidden = node.size(node.in(0), -1);
-  const Values bounds{node.integers({0}), hidden, added(node, hidden, hidden), node.integers({INT64_MAX})};
+  const Values bounds{node.integers({0}), hidden, added(node, hidden, hidden),
+                      node.integers({INT64_MAX})};
   const auto operand = [&](int input) {
     // Keys and values that come with their heads apart already have their bias.
     Value* x = node.in(input);
@@ -281,7 +307,8 @@ void lower_multi_head(NodeImport& node) {
 }
 
 /// For the operators that project queries, keys and values with one weight, and keep one past.
-void attend_to_projection(NodeImport& node, Value* all, const Message* sizes, Value* mask, Value* past, Value* bias) {
+void attend_to_projection(NodeImport& node, Value* all, const Message* sizes, Value* mask,
+                          Value* past, Value* bias) {
   refuse_flag(node, "do_rotary");
   refuse_flag(node, "past_present_share_buffer");
   const std::int64_t heads = head_count(node, "num_heads");
@@ -293,7 +320,9 @@ void attend_to_projection(NodeImport& node, Value* all, const Message* sizes, Va
     for (int i = 0; i < 3; ++i) bounds[i + 1] = added(node, bounds[i], node.integers({list[i]}));
   }
   const auto part = [&](int index) {
-    return split_heads(node, node.apply(kSlice, {all, bounds[index], bounds[index + 1], node.integers({-1})}), heads);
+    return split_heads(
+        node, node.apply(kSlice, {all, bounds[index], bounds[index + 1], node.integers({-1})}),
+        heads);
   };
   Attention attention{part(0), part(1), part(2)};
   if (past != nullptr) attention.prepend(node, picked(node, past, 0, 0), picked(node, past, 0, 1));
@@ -306,14 +335,17 @@ void lower_runtime_attention(NodeImport& node) {
   limit_inputs(node, 6);
   node.attribute("rotary_embedding_dim");  // It concerns only do_rotary, which is refused.
   Value* all = added(node, node.apply(kMatmul, {node.in(0), node.in(1)}), node.optional_in(2));
-  attend_to_projection(node, all, node.attribute("qkv_hidden_sizes"), node.optional_in(3), node.optional_in(4), node.optional_in(5));
+  attend_to_projection(node, all, node.attribute("qkv_hidden_sizes"), node.optional_in(3),
+                       node.optional_in(4), node.optional_in(5));
 }
 
 void lower_quantized_attention(NodeImport& node) {
   limit_inputs(node, 9);
   const auto decoded = [&](int input, int scale, int zero_point) {
     Value* given = node.optional_in(zero_point);
-    return node.apply(kDequantize, {node.in(input), node.in(scale),
+    return node.apply(
+        kDequantize,
+        {node.in(input), node.in(scale),
          given != nullptr ? given : node.constant(Tensor::scalar(0, node.in(input)->type.dtype))});
   };
   Value* all = added(node, node.apply(kMatmul, {decoded(0, 3, 6), decoded(1, 4, 7)}), node.in(2));
@@ -324,7 +356,8 @@ Attention grouped_operands(NodeImport& node) {
   const std::int64_t heads = head_count(node, "num_heads");
   const std::int64_t shared = head_count(node, "kv_num_heads");
   if (node.optional_in(1) != nullptr) {
-    return {split_heads(node, node.in(0), heads), split_heads(node, node.in(1), shared), split_heads(node, node.in(2), shared)};
+    return {split_heads(node, node.in(0), heads), split_heads(node, node.in(1), shared),
+            split_heads(node, node.in(2), shared)};
   }
   Value* all = split_heads(node, node.in(0), heads + 2 * shared);
   return {narrowed(node, all, 1, 0, heads), narrowed(node, all, 1, heads, heads + shared),
@@ -339,18 +372,30 @@ void lower_group_query(NodeImport& node) {
     fail(ErrorCode::unsupported, "attribute \"smooth_softmax\" is not supported");
   Attention attention = grouped_operands(node);
   const auto as_vector = [&](int input) {
-    return reshaped(node, node.cast(node.in(input), DType::int64), {node.integers({input == 6 ? 1 : -1})});
+    return reshaped(node, node.cast(node.in(input), DType::int64),
+                    {node.integers({input == 6 ? 1 : -1})});
   };
   // A first prompt starts at 0 however it is padded. Later entries end where their sequence does.
   Value* total = as_vector(6);
   Value* count = node.size(attention.query, 2);
   Value* ends = added(node, as_vector(5), node.integers({1}));
-  Value* starts = node.apply(kWhere, {node.apply(kEq, {total, count}), node.integers({0}), node.apply(kSub, {ends, count})});
+  Value* is_first = node.apply(kEq, {total, count});
+  Value* starts =
+      node.apply(kWhere, {is_first, node.integers({0}), node.apply(kSub, {ends, count})});
 
   const bool is_interleaved = node.integer("rotary_interleaved", 0) != 0;
   if (node.integer("do_rotary", 0) != 0) {
+    const auto onward_from = [&](Value* first) {
+      return added(node, first, counting(node, count));
+    };
     Value* positions = node.optional_in(9);
-    if (positions == nullptr) positions = added(node, unsqueezed(node, starts, {1}), counting(node, count));
+    if (positions == nullptr) {
+      positions = onward_from(unsqueezed(node, starts, {1}));
+    } else {
+      // Of a first prompt's positions, only the very first counts.
+      Value* first = picked(node, picked(node, positions, 0, 0), 0, 0);
+      positions = node.apply(kWhere, {is_first, onward_from(first), positions});
+    }
     Value* cosines = node.apply(kTake, {node.in(7), positions});
     Value* sines = node.apply(kTake, {node.in(8), positions});
     attention.query = rotated(node, attention.query, cosines, sines, is_interleaved);

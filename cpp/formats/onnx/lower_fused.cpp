@@ -19,11 +19,14 @@ using namespace ops;
 
 constexpr double kBertEpsilon = 1e-12;
 
-Value* mean_over(NodeImport& node, Value* x, Value* axes) { return node.apply(kMean, {x, axes}, {true}); }
+Value* mean_over(NodeImport& node, Value* x, Value* axes) {
+  return node.apply(kMean, {x, axes}, {true});
+}
 
 Value* inverse_root_mean_square(NodeImport& node, Value* x, Value* axes, double epsilon) {
   Value* mean = mean_over(node, node.apply(kSquare, {x}), axes);
-  return node.apply(kRsqrt, {added(node, mean, node.constant(Tensor::scalar(epsilon, x->type.dtype)))});
+  return node.apply(kRsqrt,
+                    {added(node, mean, node.constant(Tensor::scalar(epsilon, x->type.dtype)))});
 }
 
 void lower_simplified_norm(NodeImport& node) {
@@ -32,7 +35,8 @@ void lower_simplified_norm(NodeImport& node) {
   const std::int64_t axis = node.integer("axis", -1);
   const double epsilon = node.real("epsilon", 1e-5);
   Value* x = node.in(0);
-  node.out(node.cast(node.apply(kRmsNorm, {x, node.in(1)}, {axis, epsilon}), node.in(1)->type.dtype));
+  node.out(
+      node.cast(node.apply(kRmsNorm, {x, node.in(1)}, {axis, epsilon}), node.in(1)->type.dtype));
   if (!node.wants_output(1)) return;
   const int rank = fixed_rank(x, "the input");
   std::vector<std::int64_t> axes;
@@ -46,11 +50,14 @@ void lower_skip_norm(NodeImport& node) {
   limit_inputs(node, bias + 1);
   const double epsilon = node.real("epsilon", kBertEpsilon);
   Value* sum = added(node, added(node, node.widen(node.in(0)), node.optional_in(bias)), node.in(1));
-  node.out(node.like_input(node.apply(node.op(), {sum, node.in(2), centers ? node.optional_in(3) : nullptr}, {-1, epsilon})));
+  node.out(node.like_input(node.apply(
+      node.op(), {sum, node.in(2), centers ? node.optional_in(3) : nullptr}, {-1, epsilon})));
   Value* axes = node.integers({-1});
   Value* mean = mean_over(node, sum, axes);
-  if (centers) node.out(mean, 1);
-  node.out(inverse_root_mean_square(node, centers ? node.apply(kSub, {sum, mean}) : sum, axes, epsilon), 2);
+  node.out(mean, 1);
+  node.out(
+      inverse_root_mean_square(node, centers ? node.apply(kSub, {sum, mean}) : sum, axes, epsilon),
+      2);
   node.out(node.like_input(sum), 3);
 }
 
@@ -59,13 +66,19 @@ void lower_embed_norm(NodeImport& node) {
   node.attribute("mask_index_type");  // It says only whether the second output is used.
   Value* ids = node.in(0);
   const DType dtype = node.in(2)->type.dtype;
-  const auto rows = [&](int table, Value* indices) { return node.widen(node.apply(kTake, {node.in(table), indices})); };
-  Value* positions = node.optional_in(8) != nullptr ? node.in(8) : counting(node, node.size(ids, 1));
+  const auto rows = [&](int table, Value* indices) {
+    return node.widen(node.apply(kTake, {node.in(table), indices}));
+  };
+  Value* positions =
+      node.optional_in(8) != nullptr ? node.in(8) : counting(node, node.size(ids, 1));
   Value* sum = added(node, rows(2, ids), rows(3, positions));
   if (node.optional_in(1) != nullptr) sum = added(node, sum, rows(4, node.in(1)));
-  node.out(node.cast(node.apply(kLayerNorm, {sum, node.in(5), node.in(6)}, {-1, node.real("epsilon", kBertEpsilon)}), dtype));
+  node.out(node.cast(node.apply(kLayerNorm, {sum, node.in(5), node.in(6)},
+                                {-1, node.real("epsilon", kBertEpsilon)}),
+                     dtype));
   Value* mask = node.optional_in(7);
-  Value* lengths = mask != nullptr
+  Value* lengths =
+      mask != nullptr
           ? node.apply(kSum, {node.apply(kEq, {mask, node.integers({1})}), node.integers({1})})
           : node.apply(kExpand, {node.integers({0}), node.size(ids, 0)});
   node.out(node.cast(lengths, DType::int32), 1);
@@ -80,8 +93,10 @@ void lower_biased_gelu(NodeImport& node) {
 void lower_quick_gelu(NodeImport& node) {
   const double alpha = node.real("alpha", 1.702);
   Value* x = node.in(0);
-  node.out(alpha == 1 ? node.apply(kSilu, {x})
-                      : node.apply(kMul, {x, node.apply(kSigmoid, {node.apply(kMul, {x, node.number(alpha)})})}));
+  node.out(alpha == 1
+               ? node.apply(kSilu, {x})
+               : node.apply(
+                     kMul, {x, node.apply(kSigmoid, {node.apply(kMul, {x, node.number(alpha)})})}));
 }
 
 void lower_fused_matmul(NodeImport& node) {
@@ -99,8 +114,10 @@ void lower_fused_matmul(NodeImport& node) {
   };
   const double alpha = node.real("alpha", 1);
   Value* left = operand(0, "transA", "transBatchA");
-  Value* result = node.apply(kMatmul, {alpha == 1 ? left : node.widen(left), operand(1, "transB", "transBatchB")});
-  if (alpha != 1) result = node.apply(kMul, {result, node.constant(Tensor::scalar(alpha, result->type.dtype))});
+  Value* result = node.apply(
+      kMatmul, {alpha == 1 ? left : node.widen(left), operand(1, "transB", "transBatchB")});
+  if (alpha != 1)
+    result = node.apply(kMul, {result, node.constant(Tensor::scalar(alpha, result->type.dtype))});
   node.out(node.like_input(result));
 }
 

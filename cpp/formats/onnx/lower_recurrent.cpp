@@ -148,7 +148,8 @@ class Layer {
     const int count = way == "bidirectional" ? 2 : 1;
     const std::vector<ActivationKind> usual = usual_activations();
     const Message* names = node_.attribute("activations");
-    const std::vector<ActivationKind> named = names != nullptr ? read_activations(node_, *names) : usual;
+    const std::vector<ActivationKind> named =
+        names != nullptr ? read_activations(node_, *names) : usual;
     if (names != nullptr && named.size() < usual.size() * count)
       fail(ErrorCode::invalid_model, "there must be {} activations", {usual.size() * count});
 
@@ -156,7 +157,8 @@ class Layer {
     for (int index = 0; index < count; ++index) {
       Direction direction = prepare(index);
       direction.is_backward = index == 1 || way == "reverse";
-      direction.activations = std::span(named).subspan(names != nullptr ? index * usual.size() : 0, usual.size());
+      direction.activations =
+          std::span(named).subspan(names != nullptr ? index * usual.size() : 0, usual.size());
       const bool fuses = (cell_ == Cell::lstm || resets_late_) && !couples_gates_ &&
                          std::isinf(clip_) && direction.peepholes == nullptr &&
                          std::ranges::equal(direction.activations, usual, {}, &ActivationKind::op,
@@ -214,12 +216,14 @@ class Layer {
     direction.inputs = reshaped(node_, direction.inputs,
                                 {node_.size(x, 0), node_.size(x, 1), node_.integers({gates})});
     Value* state_shape = node_.apply(kConcat, {node_.size(x, 1), node_.integers({width_})});
-    for (int input = kInitialHidden; input <= (cell_ == Cell::lstm ? kInitialCell : kInitialHidden); ++input) {
+    for (int input = kInitialHidden; input <= (cell_ == Cell::lstm ? kInitialCell : kInitialHidden);
+         ++input) {
       Value* given = node_.optional_in(input);
       direction.state.push_back(
           given == nullptr
               ? node_.apply(kExpand, {zero(), state_shape})
-              : reshaped(node_, picked(node_, node_.widen(given), is_batch_first_ ? 1 : 0, index), {state_shape}));
+              : reshaped(node_, picked(node_, node_.widen(given), is_batch_first_ ? 1 : 0, index),
+                         {state_shape}));
     }
     if (node_.optional_in(kPeepholes) != nullptr) direction.peepholes = part(kPeepholes);
     return direction;
@@ -229,17 +233,19 @@ class Layer {
   Value* while_live(Value* step, Value* next, Value* otherwise) {
     Value* lengths = node_.optional_in(kLengths);
     if (lengths == nullptr) return next;
-    return node_.apply(kWhere, {node_.apply(kLt, {step, unsqueezed(node_, lengths, {1})}), next, otherwise});
+    return node_.apply(
+        kWhere, {node_.apply(kLt, {step, unsqueezed(node_, lengths, {1})}), next, otherwise});
   }
 
   /// Both of these give every hidden state, and then the last state.
   Values run_fused(const Direction& direction) {
     const bool has_cell = cell_ == Cell::lstm;
     constexpr bool kHasOnnxOrder = true;
-    Value* all = node_.apply(kRecurrence,
-                             {direction.inputs, direction.weight, direction.bias, direction.state[0],
-                              has_cell ? direction.state[1] : nullptr, node_.optional_in(kLengths)},
-                             {direction.is_backward, kHasOnnxOrder});
+    Value* all =
+        node_.apply(kRecurrence,
+                    {direction.inputs, direction.weight, direction.bias, direction.state[0],
+                     has_cell ? direction.state[1] : nullptr, node_.optional_in(kLengths)},
+                    {direction.is_backward, kHasOnnxOrder});
     Values results{narrowed(node_, all, 0, 0, has_cell ? -2 : -1), picked(node_, all, 0, -1)};
     if (has_cell) results.push_back(picked(node_, all, 0, -2));
     return results;
@@ -272,25 +278,31 @@ class Layer {
     };
     Value* hidden = state[0];
     const bool resets_early = cell_ == Cell::gru && !resets_late_;
-    Value* projected = added(
-        node_, node_.apply(kMatmul, {hidden, resets_early ? gate(direction.weight, 0, 2) : direction.weight}),
-        direction.bias);
-    const auto sum = [&](int index) { return added(node_, gate(input, index), gate(projected, index)); };
+    Value* projected =
+        added(node_,
+              node_.apply(kMatmul,
+                          {hidden, resets_early ? gate(direction.weight, 0, 2) : direction.weight}),
+              direction.bias);
+    const auto sum = [&](int index) {
+      return added(node_, gate(input, index), gate(projected, index));
+    };
     if (cell_ == Cell::plain) return {activated(0, sum(0))};
     if (cell_ == Cell::gru) {
       Value* reset = activated(0, sum(1));
-      Value* recalled = resets_early
-                            ? node_.apply(kMatmul, {times(reset, hidden), gate(direction.weight, 2)})
-                            : times(reset, gate(projected, 2));
+      Value* recalled =
+          resets_early ? node_.apply(kMatmul, {times(reset, hidden), gate(direction.weight, 2)})
+                       : times(reset, gate(projected, 2));
       Value* candidate = activated(1, added(node_, gate(input, 2), recalled));
       return {node_.apply(kLerp, {candidate, hidden, activated(0, sum(0))})};
     }
     const auto opening = [&](int index, Value* cell) {
-      Value* peek = direction.peepholes != nullptr ? times(gate(direction.peepholes, index), cell) : nullptr;
+      Value* peek =
+          direction.peepholes != nullptr ? times(gate(direction.peepholes, index), cell) : nullptr;
       return activated(0, added(node_, sum(index), peek));
     };
     Value* admit = opening(0, state[1]);
-    Value* keep = couples_gates_ ? node_.apply(kSub, {wide_number(1), admit}) : opening(2, state[1]);
+    Value* keep =
+        couples_gates_ ? node_.apply(kSub, {wide_number(1), admit}) : opening(2, state[1]);
     Value* cell = added(node_, times(keep, state[1]), times(admit, activated(1, sum(3))));
     return {times(opening(1, cell), activate(node_, direction.activations[2], cell)), cell};
   }

@@ -14,10 +14,10 @@ NodeImport::NodeImport(GraphImporter& importer, const Message& proto, const Op* 
       op_(op),
       output_names_(proto.texts(NodeProto::output)),
       outputs_(output_names_.size()),
-      attributes_(proto.messages(NodeProto::attribute)),
+      attributes_(importer.attributes_of(proto)),
       unread_attributes_(attributes_) {
   for (const std::string_view name : proto.texts(NodeProto::input)) {
-    inputs_.push_back(name.empty() ? nullptr : importer.require(name));
+    inputs_.push_back(importer.operand(name));
   }
 }
 
@@ -31,12 +31,9 @@ void NodeImport::out(Value* value, int index) {
 }
 
 const Message* NodeImport::attribute(std::string_view name) {
-  for (const Message* attribute : attributes_) {
-    if (attribute->text(AttributeProto::name) != name) continue;
-    std::erase(unread_attributes_, attribute);
-    return attribute;
-  }
-  return nullptr;
+  std::erase_if(unread_attributes_, [&](const Attribute& unread) { return unread.name == name; });
+  const auto found = std::ranges::find(attributes_, name, &Attribute::name);
+  return found != attributes_.end() ? found->proto : nullptr;
 }
 
 const Message& NodeImport::required_attribute(std::string_view name) {
@@ -77,26 +74,34 @@ Value* NodeImport::axes(int moved_in) {
 
 std::unique_ptr<graph::Graph> NodeImport::body(std::string_view name,
                                                const std::vector<graph::Type>& input_types) {
-  const Message& proto = required_attribute(name).message(AttributeProto::graph);
   auto body = std::make_unique<graph::Graph>();
-  GraphImporter importer(program(), *body, proto, opset(), &importer_);
-  const std::vector<const Message*> inputs = proto.messages(GraphProto::input);
-  if (inputs.size() != input_types.size()) {
+  graph::Graph& outer = current_graph();
+  append_to(*body);
+  for (const graph::Type& type : input_types) input(type);
+  set_outputs(*body, inline_graph(name, body->inputs));
+  append_to(outer);
+  return body;
+}
+
+std::vector<Value*> NodeImport::inline_graph(std::string_view name,
+                                             const std::vector<Value*>& inputs) {
+  const Message& proto = required_attribute(name).message(AttributeProto::graph);
+  GraphImporter importer(*std::ranges::find(attributes_, name, &Attribute::name)->scope,
+                         current_graph(), proto);
+  const std::vector<const Message*> declared = proto.messages(GraphProto::input);
+  if (declared.size() != inputs.size()) {
     fail(ErrorCode::invalid_model, "{} takes {} inputs but is given {}",
-         {name, inputs.size(), input_types.size()});
+         {name, declared.size(), inputs.size()});
   }
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    importer.define(inputs[i]->text(ValueInfoProto::name),
-                    Builder(program(), *body).input(input_types[i]));
-  }
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    importer.define(declared[i]->text(ValueInfoProto::name), inputs[i]);
   while (importer.import_next()) {
   }
   std::vector<Value*> outputs;
   for (const Message* output : proto.messages(GraphProto::output)) {
     outputs.push_back(importer.require(output->text(ValueInfoProto::name)));
   }
-  set_outputs(*body, outputs);
-  return body;
+  return outputs;
 }
 
 Value* NodeImport::cast(Value* value, DType dtype) {
@@ -116,8 +121,7 @@ Value* NodeImport::size(Value* value, std::int64_t axis) {
 
 void NodeImport::finish() const {
   if (!unread_attributes_.empty()) {
-    fail(ErrorCode::unsupported, "attribute \"{}\" is not supported",
-         {unread_attributes_[0]->text(AttributeProto::name)});
+    fail(ErrorCode::unsupported, "attribute \"{}\" is not supported", {unread_attributes_[0].name});
   }
   for (int index = 0; index < output_count(); ++index) {
     if (!wants_output(index)) continue;

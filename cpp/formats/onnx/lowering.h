@@ -53,6 +53,8 @@ class NodeImport : public graph::Builder {
   /// Imports the graph in an attribute, with inputs of the given types.
   std::unique_ptr<graph::Graph> body(std::string_view name,
                                      const std::vector<graph::Type>& input_types);
+  /// Adds the nodes of the graph in an attribute where this builder stands, and gives its outputs.
+  std::vector<Value*> inline_graph(std::string_view name, const std::vector<Value*>& inputs);
 
   // Short forms of common ops.
 
@@ -78,8 +80,8 @@ class NodeImport : public graph::Builder {
   std::vector<Value*> inputs_;
   std::vector<std::string_view> output_names_;
   std::vector<Value*> outputs_;
-  std::vector<const Message*> attributes_;
-  std::vector<const Message*> unread_attributes_;
+  std::vector<Attribute> attributes_;
+  std::vector<Attribute> unread_attributes_;
 };
 
 struct Lowering {
@@ -92,6 +94,9 @@ struct Lowering {
 using Lowerings = std::span<const Lowering>;
 
 Lowerings control_lowerings();
+Lowerings attention_lowerings();
+Lowerings fused_lowerings();
+Lowerings recurrent_lowerings();
 Lowerings math_lowerings();
 Lowerings network_lowerings();
 Lowerings shape_lowerings();

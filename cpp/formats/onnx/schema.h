@@ -7,7 +7,7 @@
 namespace fourlane::onnx {
 
 struct ModelProto {
-  enum : std::uint8_t { ir_version = 1, graph = 7, opset_import = 8 };
+  enum : std::uint8_t { ir_version = 1, graph = 7, opset_import = 8, functions = 25 };
 };
 struct OpsetProto {
   enum : std::uint8_t { domain = 1, version = 2 };
@@ -22,7 +22,27 @@ struct GraphProto {
   };
 };
 struct NodeProto {
-  enum : std::uint8_t { input = 1, output = 2, name = 3, op_type = 4, attribute = 5, domain = 7 };
+  enum : std::uint8_t {
+    input = 1,
+    output = 2,
+    name = 3,
+    op_type = 4,
+    attribute = 5,
+    domain = 7,
+    overload = 8
+  };
+};
+struct FunctionProto {
+  enum : std::uint8_t {
+    name = 1,
+    input = 4,
+    output = 5,
+    node = 7,
+    opset_import = 9,
+    domain = 10,
+    default_attribute = 11,
+    overload = 13
+  };
 };
 struct AttributeProto {
   enum : std::uint8_t {
@@ -33,7 +53,10 @@ struct AttributeProto {
     tensor = 5,
     graph = 6,
     reals = 7,
-    integers = 8
+    integers = 8,
+    texts = 9,
+    type = 14,
+    reference = 21
   };
 };
 struct TensorProto {
@@ -74,6 +97,7 @@ enum class Content : std::uint8_t {
   model,
   opset,
   graph,
+  function,
   node,
   attribute,
   tensor,

@@ -72,13 +72,13 @@ Tensor read_tensor(const Message& proto) {
   return Tensor(std::move(elements), stored, shape, dense_strides(shape)).as(dtype);
 }
 
-graph::Port read_port(const Message& proto) {
+graph::Port read_port(const Message& proto, int type_field) {
   const std::string_view name = proto.text(ValueInfoProto::name);
-  if (!proto.message(ValueInfoProto::type).has(TypeProto::tensor_type)) {
+  if (!proto.message(type_field).has(TypeProto::tensor_type)) {
     fail(ErrorCode::unsupported, "\"{}\" is not a tensor; a model's inputs and outputs must be",
          {name});
   }
-  const Message& type = proto.message(ValueInfoProto::type).message(TypeProto::tensor_type);
+  const Message& type = proto.message(type_field).message(TypeProto::tensor_type);
   graph::Port port{std::string(name), read_dtype(type.integer(TensorTypeProto::elem_type)),
                    std::nullopt};
   if (!type.has(TensorTypeProto::shape)) return port;

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "formats/onnx/message.h"
+#include "formats/onnx/schema.h"
 #include "graph/ir.h"
 
 namespace fourlane::onnx {
@@ -14,6 +15,7 @@ DType read_dtype(std::int64_t code);
 Tensor read_tensor(const Message& proto);
 
 /// A ValueInfoProto that describes a tensor.
-graph::Port read_port(const Message& proto);
+/// With another field for the type, an AttributeProto that does.
+graph::Port read_port(const Message& proto, int type_field = ValueInfoProto::type);
 
 }  // namespace fourlane::onnx
