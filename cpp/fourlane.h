@@ -30,6 +30,7 @@
 #include "ops/pooling.h"
 #include "ops/quantization.h"
 #include "ops/random.h"
+#include "ops/recurrent.h"
 #include "ops/reduction.h"
 #include "ops/resize.h"
 #include "ops/scans.h"

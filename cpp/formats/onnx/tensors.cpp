@@ -98,13 +98,13 @@ graph::Value* read_constant(graph::Builder& builder, const Message& proto) {
   return value;
 }
 
-graph::Port read_port(const Message& proto) {
+graph::Port read_port(const Message& proto, int type_field) {
   const std::string_view name = proto.text(ValueInfoProto::name);
-  if (!proto.message(ValueInfoProto::type).has(TypeProto::tensor_type)) {
+  if (!proto.message(type_field).has(TypeProto::tensor_type)) {
     fail(ErrorCode::unsupported, "\"{}\" is not a tensor; a model's inputs and outputs must be",
          {name});
   }
-  const Message& type = proto.message(ValueInfoProto::type).message(TypeProto::tensor_type);
+  const Message& type = proto.message(type_field).message(TypeProto::tensor_type);
   graph::Port port{std::string(name), read_dtype(type.integer(TensorTypeProto::elem_type)),
                    std::nullopt};
   port.is_four_bit = is_four_bit(type.integer(TensorTypeProto::elem_type));

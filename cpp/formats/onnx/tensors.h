@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "formats/onnx/message.h"
+#include "formats/onnx/schema.h"
 #include "graph/edit.h"
 #include "graph/ir.h"
 
@@ -19,6 +20,7 @@ Tensor read_tensor(const Message& proto);
 graph::Value* read_constant(graph::Builder& builder, const Message& proto);
 
 /// A ValueInfoProto that describes a tensor.
-graph::Port read_port(const Message& proto);
+/// With another field for the type, an AttributeProto that does.
+graph::Port read_port(const Message& proto, int type_field = ValueInfoProto::type);
 
 }  // namespace fourlane::onnx
