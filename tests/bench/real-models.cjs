@@ -6,6 +6,8 @@ const { ints, random, scalar, sizeOf, value } = require('../support/values.cjs')
 
 /** A last-bit difference can change how an activation is rounded to 8 or 16 bits. */
 const ROUNDED = 0.1;
+/** Kokoro makes its noise from rounding errors: see tests/models/voices.test.cjs. */
+const NOISY = 0.5;
 const CACHED_TOKENS = 32;
 
 const filled = (shape, element) => value('int64', shape, Array(sizeOf(shape)).fill(element));
@@ -90,7 +92,7 @@ const REAL_MODELS = [
   workload('DistilGPT2 q8 step', 'gpt2Q8', gpt2Step, ROUNDED),
   workload('Silero VAD, 32 ms', 'silero', frame),
   workload('Piper, 48 symbols', 'piper', piperPhonemes),
-  workload('Kokoro, 12 symbols', 'kokoro', kokoroPhonemes),
+  workload('Kokoro, 12 symbols', 'kokoro', kokoroPhonemes, NOISY),
 ];
 
 module.exports = { miniLmInputs, REAL_MODELS };

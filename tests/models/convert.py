@@ -68,6 +68,30 @@ def qdq(source, target):
     quantization.quantize_static(source, target, Photographs(), per_channel=True)
 
 
+def kokoro_part(name, source, target):
+    """Cuts Kokoro on either side of its excitation; voices.test.cjs says why."""
+    cuts = {
+        "/decoder/decoder/Unsqueeze_output_0": "pitch",
+        "/decoder/decoder/generator/m_source/l_sin_gen/Transpose_3_output_0": "angles",
+        "/decoder/decoder/generator/Concat_3_output_0": "excitation",
+    }
+    model = onnx.load(source)
+    for node in model.graph.node:
+        for names in (node.input, node.output):
+            names[:] = [cuts.get(each, each) for each in names]
+    for cut in cuts.values():
+        model.graph.value_info.append(
+            onnx.helper.make_tensor_value_info(cut, onnx.TensorProto.FLOAT, [None] * 3)
+        )
+    text = ["input_ids", "style", "speed"]
+    ports = {
+        "pitch": (text, ["pitch", "angles"]),
+        "excitation": (["pitch", "angles"], ["excitation"]),
+        "vocoder": ([*text, "excitation"], ["waveform"]),
+    }
+    onnx.save(onnx.utils.Extractor(model).extract_model(*ports[name]), target)
+
+
 def photograph(target):
     Image.fromarray(data.chelsea()).save(target)
 
@@ -97,8 +121,5 @@ def speech(piper, config_path, target):
         )
 
 
-COMMANDS = {
-    command.__name__: command
-    for command in [q8, q4, fp16, qdq, photograph, pixels, speech]
-}
-COMMANDS[sys.argv[1]](*sys.argv[2:])
+COMMANDS = [q8, q4, fp16, qdq, kokoro_part, photograph, pixels, speech]
+{command.__name__: command for command in COMMANDS}[sys.argv[1]](*sys.argv[2:])

@@ -92,6 +92,8 @@ const fromTransformers = (repository, task) => () =>
     }
   });
 
+const kokoroPart = (name) => made((...paths) => convert('kokoro_part', name, ...paths), 'kokoro');
+
 const whisper = fromTransformers(WHISPER, 'automatic-speech-recognition-with-past');
 const t5 = fromTransformers(T5, 'text2text-generation-with-past');
 
@@ -120,6 +122,9 @@ const RECIPES = {
   piper: published(PIPER, '6f52a751e2349abe7a76735eb09dc1875298c77ea2342ffd2fef79ff81b87f22'),
   piperConfig: published(PIPER, '141d612cc0a95ed7efc1ca936b845c2364967f2e9217c5dbfcf69fc4d6c65860'),
   kokoro: published(KOKORO, '8fbea51ea711f2af382e88c833d9e288c6dc82ce5e98421ea61c058ce21a34cb'),
+  kokoroPitch: kokoroPart('pitch'),
+  kokoroExcitation: kokoroPart('excitation'),
+  kokoroVocoder: kokoroPart('vocoder'),
   kokoroTokenizer: published(
     KOKORO,
     '77a02c8e164413299b4b4c403b14f8e0e1c1b727db4d46a09d6327b861060a34',

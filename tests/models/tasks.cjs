@@ -28,11 +28,11 @@ async function decode(step, { prompt, limit, end, follow }) {
 }
 
 const TASKS = {
-  /** Gives the first output for each set of inputs. */
+  /** Gives the outputs for all the sets of inputs, in one list. */
   async run(load, { file, inputs }) {
     const model = await load(file);
     const results = [];
-    for (const each of inputs) results.push(Object.values(await model.run(each))[0]);
+    for (const each of inputs) results.push(...Object.values(await model.run(each)));
     return results;
   },
 
@@ -91,8 +91,9 @@ function perform(runtime, task, options) {
   return new Promise((resolve, reject) => {
     const child = fork(__filename, { serialization: 'advanced' });
     child.on('exit', (code) => reject(new Error(`${task} on ${runtime} ended with ${code}`)));
-    child.on('message', (result) => {
-      resolve(result);
+    child.on('message', ({ result, error }) => {
+      if (error) reject(new Error(`${task} on ${runtime}: ${error}`));
+      else resolve(result);
       child.kill();
     });
     child.send({ runtime, task, options });
@@ -102,7 +103,11 @@ function perform(runtime, task, options) {
 if (require.main === module) {
   process.on('message', async ({ runtime, task, options }) => {
     const load = await RUNTIMES[runtime]();
-    process.send(await TASKS[task]((file) => load(pathOf(file)), options));
+    try {
+      process.send({ result: await TASKS[task]((file) => load(pathOf(file)), options) });
+    } catch (error) {
+      process.send({ error: String(error) });
+    }
   });
 }
 

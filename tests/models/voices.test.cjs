@@ -1,12 +1,55 @@
+const { relativeError } = require('../support/values.cjs');
 const { dataOf, expectClose, onBoth } = require('./agreement.cjs');
 const { FILES } = require('./files.cjs');
 const { kokoroSentence, piperSentence } = require('./inputs.cjs');
 
-test.each([
-  ['Piper', FILES.piper, piperSentence, 22050],
-  ['Kokoro', FILES.kokoro, kokoroSentence, 24000],
-])('%s speaks', async (_, file, sentence, sampleRate) => {
-  const [ours, theirs] = (await onBoth('run', { file, inputs: [sentence()] })).map(dataOf);
-  expect(theirs[0].length).toBeGreaterThan(2 * sampleRate);
-  expectClose(ours, theirs);
+const runOnce = async (file, inputs) => (await onBoth('run', { file, inputs: [inputs] })).flat();
+
+test('Piper speaks', async () => {
+  const [ours, theirs] = dataOf(await runOnce(FILES.piper, piperSentence()));
+  expect(theirs.length).toBeGreaterThan(2 * 22050);
+  expectClose([ours], [theirs]);
+});
+
+// Kokoro turns rounding errors into its noise. It takes the sines of angles of up to 1e5, where
+// float32 has two decimals, and then the phases of their spectrum, even in empty bins. ONNX
+// Runtime's own native and wasm builds give waveforms that differ by 0.13 of the largest value.
+// So each part gets ONNX Runtime's result for the part before, and the whole is compared by its
+// loudness, in which those two builds differ by 0.006.
+describe('Kokoro', () => {
+  const sentence = kokoroSentence();
+  let tone, excitation;
+  beforeAll(async () => {
+    tone = await onBoth('run', { file: FILES.kokoroPitch, inputs: [sentence] });
+    const [pitch, angles] = tone[1];
+    excitation = await runOnce(FILES.kokoroExcitation, { pitch, angles });
+  });
+
+  test('finds the pitch', () => expectClose(...tone.map(dataOf)));
+
+  test('makes the excitation', () => {
+    const [ours, theirs] = excitation.map(({ data }) => {
+      const [magnitudes, phases] = [data.slice(0, data.length / 2), data.slice(data.length / 2)];
+      return [Math.cos, Math.sin].map((part) => magnitudes.map((m, i) => m * part(phases[i])));
+    });
+    expectClose(ours, theirs);
+  });
+
+  test('speaks, with the noise fixed', async () => {
+    const inputs = { ...sentence, excitation: excitation[1] };
+    const [ours, theirs] = dataOf(await runOnce(FILES.kokoroVocoder, inputs));
+    expectClose([ours], [theirs]);
+  });
+
+  test('speaks as published, as loudly in every 50 ms', async () => {
+    const WINDOW = 1200;
+    const loudness = (samples) =>
+      Array.from({ length: samples.length / WINDOW }, (_, i) =>
+        Math.hypot(...samples.subarray(i * WINDOW, (i + 1) * WINDOW)),
+      );
+    const [ours, theirs] = dataOf(await runOnce(FILES.kokoro, sentence));
+    expect(theirs.length).toBeGreaterThan(2 * 24000);
+    expect(ours.length).toBe(theirs.length);
+    expect(relativeError(loudness(ours), loudness(theirs))).toBeLessThan(0.02);
+  });
 });
