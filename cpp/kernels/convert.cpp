@@ -92,7 +92,7 @@ Index convert_directly(DType from, const void* source, DType to, void* target, I
     for (; done + kLanes <= count; done += kLanes) {
       const auto bytes = simd::load<kLanes>(static_cast<const std::uint8_t*>(source) + done);
       simd::store(static_cast<float*>(target) + done,
-                  __builtin_convertvector(__builtin_convertvector(bytes, I32), simd::F32));
+                  simd::to_float(__builtin_convertvector(bytes, I32)));
     }
   }
   return done;

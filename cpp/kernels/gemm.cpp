@@ -53,6 +53,8 @@ enum class Method : std::uint8_t {
   in_place,
   /// Tiles on panels, packed or decoded block by block unless they come ready.
   panels,
+  /// One row by panels that are decoded as they are used.
+  decoded_row,
 };
 
 /// What fixes the order of summation. It is chosen for the whole product, before any split.
@@ -65,6 +67,8 @@ template <class T>
 Scheme choose_scheme(const Gemm<T>& p) {
   const Index depth = std::max<Index>(p.depth, 1);
   const Index block_depth = slab_depth(depth);
+  if (p.b_layout != Layout::strided && !is_ready(p.b_layout) && p.rows == 1 && p.patches == nullptr)
+    return {Method::decoded_row, block_depth};
   if (p.b_layout != Layout::strided || p.patches != nullptr || p.accumulates)
     return {Method::panels, block_depth};
   if (p.b.row_stride == 1 && depth >= 2 * kWidth<T> && std::min(p.rows, p.columns) <= 3) {
@@ -250,6 +254,25 @@ void multiply_slab(const Gemm<T>& p, Scheme scheme, Index first, T* scratch) {
   }
 }
 
+/// One row by a weight that needs decoding, which then happens in registers.
+void multiply_decoded_row(const Gemm<float>& p) {
+  const auto* slab = static_cast<const std::byte*>(p.b.data);
+  if (p.epilogue.bias != nullptr) std::copy_n(p.epilogue.bias, p.columns, p.c);
+  if (p.epilogue.bias == nullptr) std::fill_n(p.c, p.columns, 0.0F);
+  for (Index first = 0; first < p.depth; first += slab_depth(p.depth), slab += p.b.row_stride) {
+    const Index depth = std::min(slab_depth(p.depth), p.depth - first);
+    std::array<float, kMaxSlabDepth> left{};
+    std::copy_n(p.a + first, depth, left.begin());
+    for (Index column = 0; column < p.columns; column += kWidth<float>) {
+      std::array<float, kWidth<float>> sums;
+      multiply_row_by_panel(p.b_layout, slab + column / kWidth<float> * p.b.column_stride, depth,
+                            left.data(), sums.data());
+      add_row(p.c + column, sums.data(), std::min(kWidth<float>, p.columns - column));
+    }
+  }
+  finish_rows(p, 0, 1);
+}
+
 template <class T>
 void multiply_block(const Gemm<T>& p, Scheme scheme, T* scratch) {
   // With few rows, decoding is much of the work, and what it writes should stay in the L1 cache.
@@ -268,6 +291,9 @@ void multiply_block(const Gemm<T>& p, Scheme scheme, T* scratch) {
 
 template <class T>
 void multiply(const Gemm<T>& p, Scheme scheme, T* scratch) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (scheme.method == Method::decoded_row) return multiply_decoded_row(p);
+  }
   if constexpr (!kIsWord<T>) {
     if (scheme.method == Method::dots) return multiply_by_dots(p);
   }

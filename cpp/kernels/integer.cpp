@@ -96,7 +96,7 @@ void Rescaling::apply(Word* sums, Index row, Index column, Index count) const {
     I32 exact = load(sums) + load(own.column_terms + column);
     if (own.row_terms != nullptr) exact -= row_term * load(own.zero_points + column);
     if (own.scales == nullptr) return store(sums, exact);
-    const F32 scaled = __builtin_convertvector(exact, F32) * load_floats(own.scales);
+    const F32 scaled = simd::to_float(exact) * load_floats(own.scales);
     store(sums, (I32)(own.bias != nullptr ? scaled + load_floats(own.bias) : scaled));
   });
 }

@@ -91,7 +91,7 @@ FOURLANE_INLINE F32 log(F32 x) {
   // x = 2^n * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
   const I32 exponent = (I32)(bits - (U32)constant<0.707106781F>()) >> 23;
   const F32 f = (F32)(bits - ((U32)exponent << 23)) - constant<1.0F>();
-  const F32 n = __builtin_convertvector(exponent - (subnormal & 23), F32);
+  const F32 n = simd::to_float(exponent - (subnormal & 23));
   // log(1 + f) = 2 atanh(s) = f - s * (f - s^2 * P(s^2)), with s = f / (2 + f).
   const F32 s = f / (f + constant<2.0F>());
   const F32 square = s * s;

@@ -106,7 +106,8 @@ void max_pool_gradient(const Patches& patches, const T* x, const T* maxima, cons
         const auto maximum = load(maxima + i * channels);
         auto unclaimed = load(cotangent + i * channels);
         for (const Index tap : taps) {
-          const auto is_maximum = load(x + start + tap) == maximum;
+          const auto value = load(x + start + tap);
+          const auto is_maximum = (value == maximum) | (value != value);
           store(out + start + tap,
                 load(out + start + tap) + (is_maximum ? unclaimed : simd::Vector<T>{}));
           unclaimed = is_maximum ? simd::Vector<T>{} : unclaimed;

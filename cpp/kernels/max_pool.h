@@ -11,7 +11,8 @@ namespace fourlane::kernels {
 template <class T>
 void max_pool(const Patches& patches, Index step, const T* x, T* out);
 
-/// Adds each cotangent to `out`, laid out like `x`, at the first tap that equals its maximum.
+/// Adds each cotangent to `out`, laid out like `x`, at the first tap that equals its maximum, or is
+/// NaN.
 template <class T>
 void max_pool_gradient(const Patches& patches, const T* x, const T* maxima, const T* cotangent,
                        T* out);

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/thread_pool.h"
+#include "kernels/panel_sinks.h"
 #include "simd/simd.h"
 
 namespace fourlane::kernels {
@@ -21,6 +22,32 @@ struct Group {
   /// A word holds eight rows of one column, the first in its lowest bits.
   std::array<std::array<std::uint32_t, kWidth>, kNibbleGroup / kPerWord> words;
 };
+
+template <class Sink>
+FOURLANE_INLINE void decode_panel(const void* panel, Index rows, Sink& sink) {
+  // An odd row is converted where it lies in its byte, and a smaller scale makes up for that.
+  const std::array masks{(I32)simd::constant<0xFp-149F>(), (I32)simd::constant<0xF0p-149F>()};
+  const auto* group = static_cast<const Group*>(panel);
+  for (Index first = 0; first < rows; ++group, first += kNibbleGroup) {
+    const Index words = divide_up(std::min(rows - first, kNibbleGroup), kPerWord);
+    simd::unroll<2>([&](int v) {
+      const F32 scale = simd::load(group->scales.data() + v * kLanes);
+      const std::array scales{scale, scale * simd::constant<0x1p-4F>()};
+      const F32 offset =
+          -scale * simd::to_float(__builtin_convertvector(
+                       simd::load<kLanes>(group->zero_points.data() + v * kLanes), I32));
+#pragma GCC unroll 1
+      for (Index word = 0; word < words; ++word) {
+        const simd::U32 bits = simd::load(group->words[word].data() + v * kLanes);
+        simd::unroll<kPerWord>([&](int i) {
+          const F32 level = simd::to_float((I32)(bits >> (i / 2 * 8)) & masks[i % 2]);
+          sink(first + word * kPerWord + i, i % 2, v,
+               simd::multiply_add(level, scales[i % 2], offset));
+        });
+      }
+    });
+  }
+}
 
 }  // namespace
 
@@ -54,35 +81,14 @@ void pack_nibbles(const BlockQuantization& weight, Index depth, Index columns, v
 }
 
 void unpack_nibble_panel(const void* panel, Index rows, float* out) {
-  // A nibble is converted where it lies, and a smaller scale makes up for its place.
-  const std::array masks{(I32)simd::constant<0xFp-149F>(), (I32)simd::constant<0xF0p-149F>(),
-                         (I32)simd::constant<0xF00p-149F>(), (I32)simd::constant<0xF000p-149F>()};
-  for (const auto* group = static_cast<const Group*>(panel); rows > 0;
-       ++group, rows -= kNibbleGroup, out += kNibbleGroup * kWidth) {
-    const Index words = divide_up(std::min(rows, kNibbleGroup), kPerWord);
-#pragma GCC unroll 1
-    for (Index lane = 0; lane < kWidth; lane += kLanes) {
-      const F32 scale = simd::load(group->scales.data() + lane);
-      const std::array scales{scale, scale * simd::constant<0x1p-4F>(),
-                              scale * simd::constant<0x1p-8F>(),
-                              scale * simd::constant<0x1p-12F>()};
-      const F32 offset =
-          -scale *
-          __builtin_convertvector(
-              __builtin_convertvector(simd::load<kLanes>(group->zero_points.data() + lane), I32),
-              F32);
-#pragma GCC unroll 1
-      for (Index word = 0; word < words; ++word) {
-        const simd::U32 bits = simd::load(group->words[word].data() + lane);
-        simd::unroll<kPerWord>([&](int i) {
-          const F32 level =
-              __builtin_convertvector((I32)(i < 4 ? bits : bits >> 16) & masks[i % 4], F32);
-          simd::store(out + (word * kPerWord + i) * kWidth + lane,
-                      simd::multiply_add(level, scales[i % 4], offset));
-        });
-      }
-    }
-  }
+  PanelWriter writer{out};
+  decode_panel(panel, rows, writer);
+}
+
+void multiply_row_by_nibbles(const void* panel, Index rows, const float* left, float* out) {
+  RowMultiplier multiplier{left};
+  decode_panel(panel, rows, multiplier);
+  multiplier.store(out);
 }
 
 }  // namespace fourlane::kernels

@@ -24,7 +24,8 @@ Index nibble_panel_bytes(Index rows);
 /// Threaded.
 void pack_nibbles(const BlockQuantization& weight, Index depth, Index columns, void* panels);
 
-/// Decodes to a dense float32 panel, and writes up to 7 rows more than `rows`.
+// As `unpack_weight_panel` and `multiply_row_by_panel`.
 void unpack_nibble_panel(const void* panel, Index rows, float* out);
+void multiply_row_by_nibbles(const void* panel, Index rows, const float* left, float* out);
 
 }  // namespace fourlane::kernels

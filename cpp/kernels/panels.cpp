@@ -5,8 +5,9 @@
 
 #include "core/thread_pool.h"
 #include "kernels/copy.h"
-#include "kernels/half.h"
+
 #include "kernels/nibbles.h"
+#include "kernels/panel_sinks.h"
 #include "simd/simd.h"
 
 namespace fourlane::kernels {
@@ -15,7 +16,12 @@ namespace {
 constexpr Index kRowBytes = Index{2} * simd::kVectorBytes;
 constexpr Index kWidth = kRowBytes / sizeof(float);
 
-// A weight format gives its element, the header that starts each panel, and how to decode.
+using simd::F32;
+using simd::I32;
+constexpr Index kLanes = simd::kLanes<float>;
+
+// A weight format gives its element, the header that starts each panel, and how to decode vector
+// `v` of a row.
 
 struct NoHeader {
   static constexpr Index kBytes = 0;
@@ -26,14 +32,26 @@ struct NoHeader {
 struct DenseFormat {
   using Element = float;
   using Header = NoHeader;
-  static float decode(Element value, const Header& /*header*/, Index /*column*/) { return value; }
+  static F32 decode(const Element* row, const Header& /*header*/, int v) {
+    return simd::load(row + v * kLanes);
+  }
 };
 
 struct Float16Format {
-  using Element = Float16;
+  using Element = std::uint16_t;
   using Header = NoHeader;
-  static float decode(Element value, const Header& /*header*/, Index /*column*/) {
-    return value.widen();
+
+  /// For finite values. With its exponent rebiased a normal one is right, and a subnormal one is
+  /// halfway between its value and 2^-14.
+  static F32 decode(const Element* row, const Header& /*header*/, int v) {
+    const simd::U32 bits =
+        __builtin_convertvector(simd::load<simd::kVectorBytes / 2>(row + v * kLanes), simd::U32)
+        << 16;
+    const simd::U32 sign = bits & (simd::U32)simd::constant<-0.0F>();
+    const auto rebiased = (F32)(((bits ^ sign) >> 3) + (simd::U32)simd::constant<0x1p-15F>());
+    return (
+        F32)((simd::U32)simd::at_most(rebiased, rebiased + rebiased - simd::constant<0x1p-14F>()) |
+             sign);
   }
 };
 
@@ -50,8 +68,10 @@ struct Int8Format {
       std::memcpy(target, &header, kBytes);
     }
   };
-  static float decode(Element value, const Header& header, Index column) {
-    return (static_cast<float>(value) - header.zero_points[column]) * header.scales[column];
+  static F32 decode(const Element* row, const Header& header, int v) {
+    const I32 levels = __builtin_convertvector(simd::load<kLanes>(row + v * kLanes), I32);
+    return (simd::to_float(levels) - simd::load(header.zero_points.data() + v * kLanes)) *
+           simd::load(header.scales.data() + v * kLanes);
   }
 };
 
@@ -62,6 +82,24 @@ decltype(auto) with_format(Layout layout, const Visitor& visit) {
     case Layout::int8_panels: return visit(Int8Format{});
     default: return visit(DenseFormat{});
   }
+}
+
+template <class Format, class Sink>
+FOURLANE_INLINE void decode_panel(const void* panel, Index rows, Sink& sink) {
+  using Header = typename Format::Header;
+  Header header;
+  if constexpr (Header::kBytes > 0) std::memcpy(&header, panel, Header::kBytes);
+  const auto* elements = reinterpret_cast<const typename Format::Element*>(
+      static_cast<const std::byte*>(panel) + Header::kBytes);
+  const auto decode_row = [&](Index row, int parity) {
+    simd::unroll<2>(
+        [&](int v) { sink(row, parity, v, Format::decode(elements + row * kWidth, header, v)); });
+  };
+  Index row = 0;
+#pragma GCC unroll 1
+  for (; row + 2 <= rows; row += 2)
+    simd::unroll<2>([&](int parity) { decode_row(row + parity, parity); });
+  if (row < rows) decode_row(row, 0);
 }
 
 /// Packs whole panels of a row-major matrix. It goes row by row, to read each cache line once.
@@ -146,17 +184,17 @@ void pack_weight(Layout layout, const StridedMatrix& matrix, const Quantization&
 
 void unpack_weight_panel(Layout layout, const void* panel, Index rows, float* out) {
   if (layout == Layout::nibble_panels) return unpack_nibble_panel(panel, rows, out);
+  PanelWriter writer{out};
+  with_format(layout, [&]<class Format>(Format) { decode_panel<Format>(panel, rows, writer); });
+}
+
+void multiply_row_by_panel(Layout layout, const void* panel, Index rows, const float* left,
+                           float* out) {
+  if (layout == Layout::nibble_panels) return multiply_row_by_nibbles(panel, rows, left, out);
   with_format(layout, [&]<class Format>(Format) {
-    using Header = typename Format::Header;
-    Header header;
-    if constexpr (Header::kBytes > 0) std::memcpy(&header, panel, Header::kBytes);
-    const auto* __restrict from = reinterpret_cast<const typename Format::Element*>(
-        static_cast<const std::byte*>(panel) + Header::kBytes);
-    float* __restrict to = out;
-    for (Index row = 0; row < rows; ++row, from += kWidth, to += kWidth) {
-      simd::unroll<kWidth>(
-          [&](int column) { to[column] = Format::decode(from[column], header, column); });
-    }
+    RowMultiplier multiplier{left};
+    decode_panel<Format>(panel, rows, multiplier);
+    multiplier.store(out);
   });
 }
 

@@ -50,4 +50,8 @@ void pack_weight(Layout layout, const StridedMatrix& matrix, const Quantization&
 /// Decodes one panel to a dense float32 panel, whose rows it may round up to a multiple of 8.
 void unpack_weight_panel(Layout layout, const void* panel, Index rows, float* out);
 
+/// Writes the product of one row with one panel. The row is padded with zeros to a multiple of 8.
+void multiply_row_by_panel(Layout layout, const void* panel, Index rows, const float* left,
+                           float* out);
+
 }  // namespace fourlane::kernels

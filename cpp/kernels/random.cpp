@@ -73,8 +73,7 @@ void generate(RandomState& state, Index count, T* out, FunctionRef<void(T*, Inde
 
 /// Turns random bits into a number in [0, 1).
 simd::F32 unit(simd::F32 bits) {
-  return __builtin_convertvector((simd::I32)((U32)bits >> 8), simd::F32) *
-         simd::constant<0x1p-24F>();
+  return simd::to_float((simd::I32)((U32)bits >> 8)) * simd::constant<0x1p-24F>();
 }
 
 simd::F64 unit(simd::F64 bits) {

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include "core/thread_pool.h"
+#include "ops/logic.h"
 #include "ops/observer.h"
 #include "ops/registry.h"
 #include "ops/rules.h"
@@ -108,12 +109,26 @@ Tensor decompose_chain(const Call& call) {
   return values.back();
 }
 
+/// No type holds both int64 and uint64, but float64 orders them rightly wherever the signs differ.
+Tensor compare_across_signs(const Call& call) {
+  const auto in = [&](DType dtype) {
+    return apply_all(call.op, {call[0].as(dtype), call[1].as(dtype)});
+  };
+  return where(lt(call[call[0].dtype() == DType::int64 ? 0 : 1], 0), in(DType::float64),
+               in(DType::uint64));
+}
+
 }  // namespace
 
 Tensor run_elementwise(const Call& call) {
   DType operand_type = call.dtype;
   if (call.dtype == DType::boolean) {
     for (const Tensor* input : call.inputs) operand_type = promote(operand_type, input->dtype());
+    const auto is_wide_integer = [](const Tensor* x) {
+      return is_integer(x->dtype()) && size_of(x->dtype()) == 8;
+    };
+    if (operand_type == DType::float64 && std::ranges::all_of(call.inputs, is_wide_integer))
+      return compare_across_signs(call);
   }
   const DType compute = compute_type(operand_type);
   const Elementwise& function = *call.op.elementwise;

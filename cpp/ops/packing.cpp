@@ -4,6 +4,8 @@
 #include "kernels/panels.h"
 #include "ops/arithmetic.h"
 #include "ops/creation.h"
+#include "ops/logic.h"
+#include "ops/statistics.h"
 #include "tensor/views.h"
 
 namespace fourlane {
@@ -37,6 +39,8 @@ Tensor as_one_of_several(const Tensor& matrix) {
 }  // namespace
 
 Tensor pack_weights(const Tensor& matrices, const Dims& shape, Layout layout) {
+  if (layout == Layout::float16_panels && !all(is_finite(matrices), {0, 1, 2}).item<bool>())
+    layout = Layout::dense_panels;
   const DType stored = layout == Layout::float16_panels ? DType::float16 : DType::float32;
   return pack(matrices.as(stored),
               matrices.dtype() == DType::float16 ? DType::float16 : DType::float32, shape, layout,

@@ -5,9 +5,11 @@
 
 #include "kernels/max_pool.h"
 #include "ops/creation.h"
+#include "ops/logic.h"
 #include "ops/registry.h"
 #include "ops/resampling.h"
 #include "ops/rules.h"
+#include "ops/statistics.h"
 #include "tensor/views.h"
 
 namespace fourlane::ops {
@@ -64,6 +66,10 @@ Tensor run_max_pool(const Call& call) {
   if (product(call.shape) == 0) return call.output();
   const DType dtype = compute_type(promote_to_floating(call.dtype));
   const Window window = Window::from(call.attributes, call.shape.size()).fitted_to(call[0].shape());
+  if (is_integer(call.dtype) && size_of(call.dtype) == 8 &&
+      !apply_all(kAll, {eq(call[0].as(dtype).as(call.dtype), call[0])}).item<bool>()) {
+    fail(ErrorCode::unsupported, "cannot pool integers beyond 2^53");
+  }
   const bool by_planes = call.shape[1] == 1 || call[0].strides()[1] != 1;
   const auto as_planes = [](Dims shape) {
     shape[0] *= std::exchange(shape[1], 1);
@@ -89,11 +95,11 @@ Tensor run_max_pool(const Call& call) {
   return out.as_ordered(call.dtype);
 }
 
-/// (cotangent, x, maxima). The padding is NaN, so that it equals no maximum.
+/// (cotangent, x, maxima).
 Tensor run_max_pool_gradient(const Call& call) {
   const DType dtype = compute_type(call.dtype);
   const Window window = Window::from(call.attributes, call.shape.size()).fitted_to(call.shape);
-  const Windows windows(call[1], dtype, std::numeric_limits<double>::quiet_NaN(), window,
+  const Windows windows(call[1], dtype, -std::numeric_limits<double>::infinity(), window,
                         call[0].shape(), call.shape[1], false);
   const Tensor cotangent = channels_last(call[0]).dense(dtype);
   const Tensor maxima = channels_last(call[2]).dense(dtype);

@@ -67,7 +67,7 @@ Tensor norm_of(const Call& call) {
   if (order == 0) return reduce(call, kSum, ne(x, 0));
   if (std::isinf(order))
     return order > 0 ? relu(reduce(call, kMax, abs(x))) : reduce(call, kMin, abs(x));
-  return root(reduce(call, kSum, pow(abs(x), order)), order);
+  return root(reduce(call, kSum, root(abs(x), 1 / order)), order);
 }
 
 }  // namespace

@@ -143,6 +143,15 @@ FOURLANE_INLINE Lane<V> sum_lanes(V vector) {
   return fold_lanes(vector, [](V a, V b) { return a + b; });
 }
 
+/// Converts signed integers.
+FOURLANE_INLINE F32 to_float(I32 x) {
+#ifdef __wasm__
+  // Hides that they may be positive: the unsigned conversion takes a host many instructions.
+  asm("" : "+r"(x));
+#endif
+  return __builtin_convertvector(x, F32);
+}
+
 /// Integers wrap: the engine is compiled with -fwrapv.
 template <class V>
   requires(!FloatVector<V>)

@@ -3,6 +3,12 @@ const { runInNewContext } = require('node:vm');
 const { fourlaneError } = require('../support/expectations.cjs');
 const fl = require('../support/fourlane.cjs');
 
+test('JSON.stringify gives the dtype, shape and values', () => {
+  expect(JSON.stringify(fl.tensor([[2n ** 60n]]))).toBe(
+    '{"dtype":"int64","shape":[1,1],"data":["1152921504606846976"]}',
+  );
+});
+
 describe('making a tensor', () => {
   test.each([
     [3, 'float32', []],

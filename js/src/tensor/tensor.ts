@@ -95,6 +95,14 @@ export class Tensor {
     if (--cell.views === 0) free(cell);
   }
 
+  /** For `JSON.stringify`, which has no bigints: 64-bit integers become strings. */
+  toJSON(): { dtype: DType; shape: readonly number[]; data: (number | string | boolean)[] } {
+    const data = readElements(this).map((element) =>
+      typeof element === 'bigint' ? String(element) : element,
+    );
+    return { dtype: this.dtype, shape: this.shape, data };
+  }
+
   toString(): string {
     return format(this);
   }
