@@ -46,6 +46,7 @@ function attributeProto([name, item]) {
   if (Array.isArray(item)) return { name, type: AttributeType.INTS, ints: item };
   if (Number.isInteger(item)) return { name, type: AttributeType.INT, i: item };
   if (typeof item === 'number') return { name, type: AttributeType.FLOAT, f: item };
+  if (item.tensorType) return { name, type: AttributeType.TYPE_PROTO, tp: item };
   if (item.node) return { name, type: AttributeType.GRAPH, g: item };
   return { name, type: AttributeType.TENSOR, t: tensorProto(item) };
 }
