@@ -4,6 +4,9 @@
 #include <vector>
 
 #include <numbers>
+#include "core/thread_pool.h"
+#include "kernels/rotate.h"
+#include "kernels/strided.h"
 #include "ops/arithmetic.h"
 #include "ops/arranging.h"
 #include "ops/creation.h"
@@ -23,6 +26,12 @@ Shape rotated_shape(const Operands& operands) {
   if (x.empty() || table.empty() || differ(min(table.back() * 2, x.back()), table.back() * 2)) {
     fail(ErrorCode::shape_mismatch, "the tables {} are too wide for {}", {table, x});
   }
+  Shape pairs = x;
+  pairs.back() = table.back();
+  const Shape all =
+      rules::broadcast_shapes(rules::broadcast_shapes(pairs, table), operands.shape(2));
+  if (!std::ranges::equal(all, pairs, [](Dim a, Dim b) { return !differ(a, b); }))
+    fail(ErrorCode::shape_mismatch, "the tables {} do not fit {}", {table, x});
   return x;
 }
 
@@ -35,15 +44,45 @@ Tensor rotated(const Call& call) {
       interleaved ? slice(x, -1, 1, 2 * pairs, 2) : slice(x, -1, pairs, 2 * pairs);
   std::vector parts{multiply_add(second, -call[2], first * call[1]),
                     multiply_add(first, call[2], second * call[1])};
-  if (parts[0].shape() != first.shape())
-    fail(ErrorCode::shape_mismatch, "the tables {} do not fit {}", {call[1].shape(), x.shape()});
   if (interleaved) {
     Dims shape = call.shape;
     shape.back() = 2 * pairs;
     parts = {reshape(stack(parts, -1), shape)};
   }
   if (2 * pairs < call.shape.back()) parts.push_back(slice(x, -1, 2 * pairs, call.shape.back()));
-  return parts.size() == 1 ? parts[0] : concat(parts, -1);
+  return finish_composite(call, parts.size() == 1 ? parts[0] : concat(parts, -1));
+}
+
+Tensor run_rotate(const Call& call) {
+  if (call.dtype == DType::float64) return rotated(call);
+  const Index width = call.shape.back();
+  const Index pairs = call[1].shape().back();
+  const Dims rows = call.shape.first(call.shape.size() - 1);
+  const auto dense_rows = [&](int input, Index length) {
+    Dims shape = rows;
+    shape.push_back(length);
+    const Tensor all = views::broadcast(call[input].as(DType::float32), shape);
+    return all.strides().back() == 1 ? all : all.copy();
+  };
+  const Tensor x = dense_rows(0, width);
+  const Tensor cosines = dense_rows(1, pairs);
+  const Tensor sines = dense_rows(2, pairs);
+  // Heads that lie side by side stay so, and can be joined again without a copy.
+  Tensor out = Tensor::empty_like(x, DType::float32, call.shape);
+  if (out.strides().back() != 1) out = Tensor::empty(DType::float32, call.shape);
+  const bool interleaved = call.attributes.flag(0);
+  constexpr double kCyclesToFindRows = 100;
+  parallel_ranges(product(rows), kCyclesToFindRows + static_cast<double>(width),
+                  [&](Index begin, Index end) {
+                    for (Index index = begin; index < end; ++index) {
+                      const auto row = [&](const Tensor& all) {
+                        return all.data<float>() + kernels::offset_of(index, rows, all.strides());
+                      };
+                      kernels::rotate_row(width, pairs, interleaved, row(x), row(cosines),
+                                          row(sines), row(out));
+                    }
+                  });
+  return out.as(call.dtype);
 }
 
 /// Angles are float64, since a late position would lose its fraction in float32.
@@ -108,7 +147,13 @@ Tensor run_extend_cache(const Call& call) {
 
 }  // namespace
 
-constexpr Op kRotate = composite<rotated>("rotate", 3, 3, rules::first_floating, rotated_shape);
+constexpr Op kRotate{.name = "rotate",
+                     .required_inputs = 3,
+                     .max_inputs = 3,
+                     .dtype = rules::first_floating,
+                     .shape = rotated_shape,
+                     .run = run_rotate,
+                     .decompose = rotated};
 constexpr Op kRotary =
     composite<rotary_embedding>("rotary", 1, 2, rules::first_floating, rules::first_shape);
 constexpr Op kExtendCache{.name = "extendCache",
