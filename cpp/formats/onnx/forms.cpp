@@ -1,7 +1,6 @@
 #include "formats/onnx/forms.h"
 
 #include "ops/arithmetic.h"
-#include "ops/creation.h"
 #include "ops/shaping.h"
 
 namespace fourlane::onnx {
@@ -40,10 +39,6 @@ Value* stacked(NodeImport& node, const Values& parts, std::int64_t axis) {
   Values items;
   for (Value* part : parts) items.push_back(unsqueezed(node, part, {axis}));
   return items.size() == 1 ? items[0] : node.apply(kConcat, items, {axis});
-}
-
-Value* counting(NodeImport& node, Value* count) {
-  return node.apply(kRange, {node.integers({0}), count, node.integers({1})});
 }
 
 Value* added(NodeImport& node, Value* a, Value* b) {

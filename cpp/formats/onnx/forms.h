@@ -22,8 +22,6 @@ Value* unsqueezed(NodeImport& node, Value* x, const std::vector<std::int64_t>& a
 Value* reshaped(NodeImport& node, Value* x, const Values& parts);
 /// Joins `parts` along a new axis.
 Value* stacked(NodeImport& node, const Values& parts, std::int64_t axis);
-/// 0, 1, 2... up to `count`, which has one element.
-Value* counting(NodeImport& node, Value* count);
 /// The sum of two values, either of which may be null.
 Value* added(NodeImport& node, Value* a, Value* b);
 

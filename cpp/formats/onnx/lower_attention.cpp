@@ -4,14 +4,15 @@
 #include <limits>
 
 #include "formats/onnx/forms.h"
+#include "formats/onnx/idioms.h"
 #include "formats/onnx/schema.h"
 #include "formats/onnx/tensors.h"
 #include "ops/arithmetic.h"
 #include "ops/attention.h"
 #include "ops/indexing.h"
+#include "ops/integer_products.h"
 #include "ops/logic.h"
 #include "ops/matmul.h"
-#include "ops/quantization.h"
 #include "ops/sequence.h"
 #include "ops/shaping.h"
 #include "ops/unary.h"
@@ -108,7 +109,7 @@ struct Attention {
 
 /// Whether each key comes before its item's bound, as [batch, 1, 1, keys].
 Value* keys_before(NodeImport& node, Value* key, Value* bounds) {
-  return node.apply(kLt, {counting(node, node.size(key, 2)), unsqueezed(node, bounds, {1, 2, 3})});
+  return node.apply(kLt, {positions(node, node.size(key, 2)), unsqueezed(node, bounds, {1, 2, 3})});
 }
 
 /// From opset 24 on, a mask that stops short hides the keys that remain.
@@ -195,16 +196,15 @@ Value* rotated(NodeImport& node, Value* x, Value* cosines, Value* sines, bool is
       x->type.dtype);
 }
 
-/// `flat_heads` is null if the input has its heads apart. `positions` may be null.
-void lower_rotation(NodeImport& node, Value* flat_heads, Value* positions, int first_table) {
+/// `flat_heads` is null if the input has its heads apart. `places` may be null.
+void lower_rotation(NodeImport& node, Value* flat_heads, Value* places, int first_table) {
   limit_inputs(node, 4);
   Value* x = flat_heads != nullptr ? split_heads(node, node.in(0), flat_heads) : node.in(0);
   const std::int64_t span = bounded(node, "rotary_embedding_dim", 0, 0);
   Value* pairs =
       quotient(node, span != 0 ? node.integers({span}) : node.size(x, 3), node.integers({2}));
   const auto table = [&](int input) {
-    Value* rows =
-        positions != nullptr ? node.apply(kTake, {node.in(input), positions}) : node.in(input);
+    Value* rows = places != nullptr ? node.apply(kTake, {node.in(input), places}) : node.in(input);
     // This reshape fails unless the table is as wide as it should be.
     return reshaped(node, rows, {node.size(rows, 0), node.size(rows, 1), pairs});
   };
@@ -233,12 +233,12 @@ void lower_runtime_rotary(NodeImport& node) {
     Value* width = node.apply(kMul, {node.size(node.in(2), 1), node.integers({2})});
     flat_heads = heads != 0 ? node.integers({heads}) : quotient(node, node.size(x, 2), width);
   }
-  Value* positions = node.in(1);
-  if (fixed_rank(positions, "position_ids") < 2) {
-    positions = added(node, reshaped(node, positions, {node.integers({1, 1})}),
-                      counting(node, node.size(x, -2)));
+  Value* places = node.in(1);
+  if (fixed_rank(places, "position_ids") < 2) {
+    places = added(node, reshaped(node, places, {node.integers({1, 1})}),
+                   positions(node, node.size(x, -2)));
   }
-  lower_rotation(node, flat_heads, positions, 2);
+  lower_rotation(node, flat_heads, places, 2);
 }
 
 /// ONNX Runtime's operators take a scale of 0 for the usual one.
@@ -342,14 +342,10 @@ void lower_runtime_attention(NodeImport& node) {
 
 void lower_quantized_attention(NodeImport& node) {
   limit_inputs(node, 9);
-  const auto decoded = [&](int input, int scale, int zero_point) {
-    Value* given = node.optional_in(zero_point);
-    return node.apply(
-        kDequantize,
-        {node.in(input), node.in(scale),
-         given != nullptr ? given : node.constant(Tensor::scalar(0, node.in(input)->type.dtype))});
-  };
-  Value* all = added(node, node.apply(kMatmul, {decoded(0, 3, 6), decoded(1, 4, 7)}), node.in(2));
+  Value* scale = node.apply(kMul, {node.widen(node.in(3)), node.widen(node.in(4))});
+  Value* all = node.apply(kIntegerLinear, {node.in(0), node.in(1), node.widen(node.in(2)), nullptr,
+                                           node.optional_in(6), node.optional_in(7), scale});
+  all = node.cast(all, node.in(2)->type.dtype);
   attend_to_projection(node, all, nullptr, node.optional_in(5), node.optional_in(8), nullptr);
 }
 
@@ -387,18 +383,18 @@ void lower_group_query(NodeImport& node) {
   const bool is_interleaved = node.integer("rotary_interleaved", 0) != 0;
   if (node.integer("do_rotary", 0) != 0) {
     const auto onward_from = [&](Value* first) {
-      return added(node, first, counting(node, count));
+      return added(node, first, positions(node, count));
     };
-    Value* positions = node.optional_in(9);
-    if (positions == nullptr) {
-      positions = onward_from(unsqueezed(node, starts, {1}));
+    Value* places = node.optional_in(9);
+    if (places == nullptr) {
+      places = onward_from(unsqueezed(node, starts, {1}));
     } else {
       // Of a first prompt's positions, only the very first counts.
-      Value* first = picked(node, picked(node, positions, 0, 0), 0, 0);
-      positions = node.apply(kWhere, {is_first, onward_from(first), positions});
+      Value* first = picked(node, picked(node, places, 0, 0), 0, 0);
+      places = node.apply(kWhere, {is_first, onward_from(first), places});
     }
-    Value* cosines = node.apply(kTake, {node.in(7), positions});
-    Value* sines = node.apply(kTake, {node.in(8), positions});
+    Value* cosines = node.apply(kTake, {node.in(7), places});
+    Value* sines = node.apply(kTake, {node.in(8), places});
     attention.query = rotated(node, attention.query, cosines, sines, is_interleaved);
     attention.key = rotated(node, attention.key, cosines, sines, is_interleaved);
   }

@@ -1,6 +1,7 @@
 // Control flow, sequences and optionals.
 
 #include "formats/onnx/forms.h"
+#include "formats/onnx/idioms.h"
 #include "formats/onnx/schema.h"
 #include "formats/onnx/tensors.h"
 #include "ops/arithmetic.h"
@@ -162,7 +163,7 @@ void lower_empty_sequence(NodeImport& node) {
 }
 
 void lower_join(NodeImport& node) {
-  const std::int64_t axis = node.required_attribute("axis").integer(AttributeProto::integer);
+  const std::int64_t axis = required_integer(node, "axis");
   node.out(add_node(node, NodeKind::join_items, {node.in(0)}, DType::int64,
                     {axis, node.integer("new_axis", 0)}));
 }

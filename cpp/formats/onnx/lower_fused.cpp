@@ -2,6 +2,7 @@
 // here, and the graph's passes fuse them again as suits this engine.
 
 #include "formats/onnx/forms.h"
+#include "formats/onnx/idioms.h"
 #include "ops/activations.h"
 #include "ops/arithmetic.h"
 #include "ops/indexing.h"
@@ -25,8 +26,7 @@ Value* mean_over(NodeImport& node, Value* x, Value* axes) {
 
 Value* inverse_root_mean_square(NodeImport& node, Value* x, Value* axes, double epsilon) {
   Value* mean = mean_over(node, node.apply(kSquare, {x}), axes);
-  return node.apply(kRsqrt,
-                    {added(node, mean, node.constant(Tensor::scalar(epsilon, x->type.dtype)))});
+  return node.apply(kRsqrt, {added(node, mean, number_like(node, x, epsilon))});
 }
 
 void lower_simplified_norm(NodeImport& node) {
@@ -69,9 +69,8 @@ void lower_embed_norm(NodeImport& node) {
   const auto rows = [&](int table, Value* indices) {
     return node.widen(node.apply(kTake, {node.in(table), indices}));
   };
-  Value* positions =
-      node.optional_in(8) != nullptr ? node.in(8) : counting(node, node.size(ids, 1));
-  Value* sum = added(node, rows(2, ids), rows(3, positions));
+  Value* places = node.optional_in(8) != nullptr ? node.in(8) : positions(node, node.size(ids, 1));
+  Value* sum = added(node, rows(2, ids), rows(3, places));
   if (node.optional_in(1) != nullptr) sum = added(node, sum, rows(4, node.in(1)));
   node.out(node.cast(node.apply(kLayerNorm, {sum, node.in(5), node.in(6)},
                                 {-1, node.real("epsilon", kBertEpsilon)}),
@@ -116,8 +115,7 @@ void lower_fused_matmul(NodeImport& node) {
   Value* left = operand(0, "transA", "transBatchA");
   Value* result = node.apply(
       kMatmul, {alpha == 1 ? left : node.widen(left), operand(1, "transB", "transBatchB")});
-  if (alpha != 1)
-    result = node.apply(kMul, {result, node.constant(Tensor::scalar(alpha, result->type.dtype))});
+  if (alpha != 1) result = node.apply(kMul, {result, number_like(node, result, alpha)});
   node.out(node.like_input(result));
 }
 

@@ -2,8 +2,11 @@
 
 #include <array>
 #include <cmath>
+#include <limits>
+#include <utility>
 
 #include "formats/onnx/forms.h"
+#include "formats/onnx/idioms.h"
 #include "formats/onnx/schema.h"
 #include "ops/activations.h"
 #include "ops/arithmetic.h"
@@ -63,9 +66,7 @@ constexpr ActivationKind kActivations[] = {
 };
 
 Value* activate(NodeImport& node, const ActivationKind& kind, Value* x) {
-  const auto number = [&](double value) {
-    return node.constant(Tensor::scalar(value, x->type.dtype));
-  };
+  const auto number = [&](double value) { return number_like(node, x, value); };
   Value* alpha = number(kind.parameters[0]);
   Value* beta = number(kind.parameters[1]);
   if (kind.op != nullptr)
@@ -143,10 +144,8 @@ class Layer {
   }
 
   void lower() {
-    const std::string_view way = node_.text("direction", "forward");
-    if (way != "forward" && way != "reverse" && way != "bidirectional")
-      fail(ErrorCode::invalid_model, "there is no direction \"{}\"", {way});
-    const int count = way == "bidirectional" ? 2 : 1;
+    const int way = choice(node_, "direction", {"forward", "reverse", "bidirectional"});
+    const int count = way == 2 ? 2 : 1;
     const std::vector<ActivationKind> usual = usual_activations();
     const Message* names = node_.attribute("activations");
     const std::vector<ActivationKind> named =
@@ -157,7 +156,7 @@ class Layer {
     std::array<Values, 3> outputs;
     for (int index = 0; index < count; ++index) {
       Direction direction = prepare(index);
-      direction.is_backward = index == 1 || way == "reverse";
+      direction.is_backward = index == 1 || way == 1;
       direction.activations =
           std::span(named).subspan(names != nullptr ? index * usual.size() : 0, usual.size());
       const bool fuses = (cell_ == Cell::lstm || resets_late_) && !couples_gates_ &&
@@ -196,11 +195,11 @@ class Layer {
     if (is_batch_first_) x = permuted(node_, x, {1, 0, 2});
     Direction direction;
     if (is_quantized_) {
-      const auto weight = [&](int input, int scale) {
-        return node_.apply(kDequantize, {part(input), part(scale), part(scale + 1)});
-      };
-      direction.inputs = node_.apply(kMatmul, {x, weight(kInputWeight, kInputScale)});
-      direction.weight = weight(kHiddenWeight, kHiddenScale);
+      direction.inputs =
+          quantized_product(node_, x, part(kInputWeight), part(kInputScale), part(kInputZeroPoint));
+      // The hidden state is not quantised, which leaves it closer to the float model's.
+      direction.weight = node_.apply(
+          kDequantize, {part(kHiddenWeight), part(kHiddenScale), part(kHiddenZeroPoint)});
     } else {
       direction.inputs = node_.apply(kMatmul, {x, permuted(node_, part(kInputWeight), {1, 0})});
       direction.weight = permuted(node_, part(kHiddenWeight), {1, 0});
