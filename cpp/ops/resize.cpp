@@ -93,13 +93,6 @@ double rounded(double position, Rounding rounding) {
   }
 }
 
-double filter(const ResizeSettings& settings, double distance) {
-  if (settings.mode == Mode::linear) return std::max(1 - distance, 0.0);
-  const double a = settings.cubic_coefficient;
-  if (distance <= 1) return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
-  return distance < 2 ? a * (distance - 1) * (distance - 2) * (distance - 2) : 0;
-}
-
 void add_output(const ResizeSettings& settings, const Axis& axis, double position,
                 kernels::Taps& taps) {
   const double source = axis.source_of(position, settings.mapping);
@@ -123,7 +116,7 @@ void add_output(const ResizeSettings& settings, const Axis& axis, double positio
     for (auto tap = static_cast<std::int64_t>(std::floor(source - reach)) + 1;
          static_cast<double>(tap) < source + reach; ++tap) {
       const auto place = static_cast<double>(tap);
-      const double weight = filter(settings, std::abs(place - source) / width);
+      const double weight = filter_weight(settings, std::abs(place - source) / width);
       if (weight != 0 && (!settings.excludes_outside || (tap >= 0 && place < axis.input)))
         taps.add(axis.clamped(place), weight);
     }
@@ -173,6 +166,13 @@ Tensor run_resize(const Call& call) {
 constexpr Op kResizeAdjoint = adjoint_op<resizing_taps, kResize>("resizeGradient");
 
 }  // namespace
+
+double filter_weight(const ResizeSettings& settings, double distance) {
+  if (settings.mode == Mode::linear) return std::max(1 - distance, 0.0);
+  const double a = settings.cubic_coefficient;
+  if (distance <= 1) return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
+  return distance < 2 ? a * (distance - 1) * (distance - 2) * (distance - 2) : 0;
+}
 
 constexpr Op kResize{
     .name = "resize",

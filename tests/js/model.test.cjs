@@ -79,7 +79,7 @@ describe.each([false, true])('with worker: %s', (worker) => {
   });
 
   const x = { x: ROWS };
-  const branch = () => graph({}, (h) => h.Det('x'));
+  const branch = () => graph({}, (h) => h.ImageDecoder('x'));
   test.each([
     ['a cut-off file', () => BYTES.subarray(0, 70), 'invalid_model', /cut off/],
     ['a cut-off stream', () => new Response(BYTES.subarray(0, -3)), 'invalid_model', /cut off/],
@@ -104,13 +104,13 @@ describe.each([false, true])('with worker: %s', (worker) => {
       'unsupported operators, all at once',
       () =>
         model(x, (g) =>
-          g.If(g.Frob(g.Acos(g.Acos('x')), { domain: 'my.domain' }), {
+          g.If(g.Frob(g.StringSplit(g.StringSplit('x')), { domain: 'my.domain' }), {
             then_branch: branch(),
             else_branch: branch(),
           }),
         ),
       'unsupported',
-      /not supported: Acos, Det, my\.domain\.Frob$/,
+      /not supported: ImageDecoder, StringSplit, my\.domain\.Frob$/,
     ],
     [
       'an unknown attribute',

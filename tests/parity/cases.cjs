@@ -27,6 +27,8 @@ for (const family of [
   'attention',
   'fused',
   'structure',
+  'images',
+  'assorted',
 ])
   require(`./cases/${family}.cjs`)(add);
 

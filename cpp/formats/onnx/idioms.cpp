@@ -37,6 +37,11 @@ Value* list_attribute(NodeImport& node, std::string_view name) {
   return node.list(name, 0, INT32_MAX);
 }
 
+Tensor reals_of(const Message& attribute) {
+  const Storage values = attribute.fixed_width(AttributeProto::reals, 4);
+  return {values, DType::float32, {values.size() / 4}, {1}};
+}
+
 DType dtype_attribute(NodeImport& node, std::string_view name, DType fallback) {
   return node.attribute(name) != nullptr ? read_dtype(node.integer(name, 0)) : fallback;
 }

@@ -17,6 +17,8 @@ std::int64_t required_integer(NodeImport& node, std::string_view name);
 Dims sizes_attribute(NodeImport& node, std::string_view name);
 /// An attribute that is a list of integers, as a constant. Null if it is left out.
 Value* list_attribute(NodeImport& node, std::string_view name);
+/// An attribute that is a list of floats, as a vector.
+Tensor reals_of(const Message& attribute);
 /// An attribute that names an element type.
 DType dtype_attribute(NodeImport& node, std::string_view name, DType fallback);
 /// From kernel_shape, strides, dilations, pads, auto_pad and ceil_mode.

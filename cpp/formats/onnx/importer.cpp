@@ -30,7 +30,8 @@ const Lowering* find_lowering(const Message& node) {
        {activation_lowerings(), attention_lowerings(), control_lowerings(), convolution_lowerings(),
         quantized_lowerings(), fused_lowerings(), indexing_lowerings(), math_lowerings(),
         network_lowerings(), pooling_lowerings(), random_lowerings(), recurrent_lowerings(),
-        resizing_lowerings(), shape_lowerings(), signal_lowerings(), statistics_lowerings()}) {
+        resizing_lowerings(), shape_lowerings(), signal_lowerings(), statistics_lowerings(),
+        detection_lowerings(), language_lowerings(), sampling_lowerings()}) {
     const auto found = std::ranges::find(table, name, &Lowering::op_type);
     if (found != table.end()) return &*found;
   }

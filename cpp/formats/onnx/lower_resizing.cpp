@@ -1,7 +1,6 @@
 // Operators that resize, pad, crop and repeat.
 
 #include "formats/onnx/idioms.h"
-#include "formats/onnx/schema.h"
 #include "ops/arithmetic.h"
 #include "ops/arranging.h"
 #include "ops/indexing.h"
@@ -25,13 +24,8 @@ ResizeSettings::Mode resize_mode(NodeImport& node) {
 
 /// Also Resize before opset 11.
 void lower_upsample(NodeImport& node) {
-  Value* scales = nullptr;
-  if (node.opset() < 9) {
-    const Storage values = node.required_attribute("scales").fixed_width(AttributeProto::reals, 4);
-    scales = node.constant({values, DType::float32, {values.size() / 4}, {1}});
-  } else {
-    scales = node.in(1);
-  }
+  Value* scales =
+      node.opset() < 9 ? node.constant(reals_of(node.required_attribute("scales"))) : node.in(1);
   const ResizeSettings settings{resize_mode(node), Mapping::asymmetric, Rounding::by_direction};
   node.out(node.apply(kResize, {node.in(0), nullptr, scales}, settings.to_attributes()));
 }

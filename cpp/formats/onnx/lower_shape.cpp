@@ -1,6 +1,6 @@
 // Operators that make, convert, rearrange and index tensors.
 
-#include "formats/onnx/lowering.h"
+#include "formats/onnx/idioms.h"
 #include "formats/onnx/schema.h"
 #include "formats/onnx/tensors.h"
 #include "ops/arithmetic.h"
@@ -24,10 +24,7 @@ Tensor constant_value(NodeImport& node) {
     return Tensor::scalar(node.real("value_float", 0), DType::float32);
   if (const Message* list = node.attribute("value_ints"))
     return Tensor::integers(list->integers(AttributeProto::integers));
-  if (const Message* list = node.attribute("value_floats")) {
-    const Storage values = list->fixed_width(AttributeProto::reals, 4);
-    return {values, DType::float32, {values.size() / 4}, {1}};
-  }
+  if (const Message* list = node.attribute("value_floats")) return reals_of(*list);
   const Message* value = node.attribute("value");
   if (value == nullptr) fail(ErrorCode::unsupported, "only dense numeric constants are supported");
   return read_tensor(value->message(AttributeProto::tensor));

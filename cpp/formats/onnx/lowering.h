@@ -108,6 +108,9 @@ Lowerings pooling_lowerings();
 Lowerings random_lowerings();
 Lowerings resizing_lowerings();
 Lowerings signal_lowerings();
+Lowerings detection_lowerings();
+Lowerings language_lowerings();
+Lowerings sampling_lowerings();
 Lowerings statistics_lowerings();
 
 /// `x` as a matrix whose rows are indexed by the axes before `axis`.
