@@ -6,7 +6,7 @@ const { join } = require('node:path');
 const { onnx } = require('onnx-proto');
 
 const { TYPES } = require('../support/onnx.cjs');
-const { ARRAYS } = require('../support/values.cjs');
+const { ARRAYS, sizeOf } = require('../support/values.cjs');
 
 const MODEL = { graph: 7 };
 const GRAPH = { initializer: 5, input: 11, output: 12 };
@@ -14,6 +14,7 @@ const VALUE_INFO = { name: 1, type: 2 };
 const TYPE = { tensor: 1, sequence: 4, optional: 9 };
 const CONTAINER = { tensors: 3, sequences: 5 };
 const TENSOR = { name: 8 };
+const NIBBLE_TYPES = { 21: 'uint8', 22: 'int8' };
 
 /**
  * The fields of a message, as { number, body, whole }. Models are edited at this level because
@@ -53,8 +54,20 @@ function field(number, body) {
   return Buffer.concat([Buffer.from([...head, rest]), body]);
 }
 
+/** A model takes and gives 4-bit elements as a byte each. */
+function readNibbles(proto, dtype) {
+  const shape = proto.dims.map(Number);
+  const pairs = proto.rawData.length ? proto.rawData : proto.int32Data;
+  const data = ARRAYS[dtype].from({ length: sizeOf(shape) }, (_, i) => {
+    const nibble = (pairs[i >> 1] >> (4 * (i % 2))) & 15;
+    return dtype === 'int8' && nibble > 7 ? nibble - 16 : nibble;
+  });
+  return { dtype, shape, data };
+}
+
 function readTensor(bytes) {
   const proto = onnx.TensorProto.decode(bytes);
+  if (proto.dataType in NIBBLE_TYPES) return readNibbles(proto, NIBBLE_TYPES[proto.dataType]);
   const dtype = Object.keys(TYPES).find((name) => TYPES[name] === proto.dataType);
   if (!dtype) throw new Error(`the case has a tensor of element type ${proto.dataType}`);
   const lists = ['floatData', 'doubleData', 'int32Data', 'int64Data', 'uint64Data'];
