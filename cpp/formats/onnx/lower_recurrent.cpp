@@ -131,9 +131,6 @@ class Layer {
         cell_(cell),
         is_quantized_(is_quantized),
         is_batch_first_(!is_quantized && node.integer("layout", 0) != 0),
-        couples_gates_(cell == Cell::lstm && node.integer("input_forget", 0) != 0),
-        resets_late_(cell == Cell::gru && node.integer("linear_before_reset", 0) != 0),
-        clip_(node.real("clip", std::numeric_limits<double>::infinity())),
         width_(node.integer("hidden_size", 0)) {
     const std::optional<Shape>& shape = node.in(kHiddenWeight)->type.shape;
     const int width_axis = is_quantized ? 1 : 2;
@@ -309,8 +306,10 @@ class Layer {
 
   NodeImport& node_;
   Cell cell_;
-  bool is_quantized_, is_batch_first_, couples_gates_, resets_late_;
-  double clip_;
+  bool is_quantized_, is_batch_first_;
+  bool couples_gates_ = cell_ == Cell::lstm && node_.integer("input_forget", 0) != 0;
+  bool resets_late_ = cell_ == Cell::gru && node_.integer("linear_before_reset", 0) != 0;
+  double clip_ = node_.real("clip", std::numeric_limits<double>::infinity());
   std::int64_t width_;
 };
 
