@@ -2,8 +2,11 @@
 
 #include <array>
 #include <cmath>
+#include <limits>
+#include <utility>
 
 #include "formats/onnx/forms.h"
+#include "formats/onnx/idioms.h"
 #include "formats/onnx/schema.h"
 #include "ops/activations.h"
 #include "ops/arithmetic.h"
@@ -63,9 +66,7 @@ constexpr ActivationKind kActivations[] = {
 };
 
 Value* activate(NodeImport& node, const ActivationKind& kind, Value* x) {
-  const auto number = [&](double value) {
-    return node.constant(Tensor::scalar(value, x->type.dtype));
-  };
+  const auto number = [&](double value) { return number_like(node, x, value); };
   Value* alpha = number(kind.parameters[0]);
   Value* beta = number(kind.parameters[1]);
   if (kind.op != nullptr)
@@ -130,9 +131,6 @@ class Layer {
         cell_(cell),
         is_quantized_(is_quantized),
         is_batch_first_(!is_quantized && node.integer("layout", 0) != 0),
-        couples_gates_(cell == Cell::lstm && node.integer("input_forget", 0) != 0),
-        resets_late_(cell == Cell::gru && node.integer("linear_before_reset", 0) != 0),
-        clip_(node.real("clip", std::numeric_limits<double>::infinity())),
         width_(node.integer("hidden_size", 0)) {
     const std::optional<Shape>& shape = node.in(kHiddenWeight)->type.shape;
     const int width_axis = is_quantized ? 1 : 2;
@@ -143,10 +141,8 @@ class Layer {
   }
 
   void lower() {
-    const std::string_view way = node_.text("direction", "forward");
-    if (way != "forward" && way != "reverse" && way != "bidirectional")
-      fail(ErrorCode::invalid_model, "there is no direction \"{}\"", {way});
-    const int count = way == "bidirectional" ? 2 : 1;
+    const int way = choice(node_, "direction", {"forward", "reverse", "bidirectional"});
+    const int count = way == 2 ? 2 : 1;
     const std::vector<ActivationKind> usual = usual_activations();
     const Message* names = node_.attribute("activations");
     const std::vector<ActivationKind> named =
@@ -157,7 +153,7 @@ class Layer {
     std::array<Values, 3> outputs;
     for (int index = 0; index < count; ++index) {
       Direction direction = prepare(index);
-      direction.is_backward = index == 1 || way == "reverse";
+      direction.is_backward = index == 1 || way == 1;
       direction.activations =
           std::span(named).subspan(names != nullptr ? index * usual.size() : 0, usual.size());
       const bool fuses = (cell_ == Cell::lstm || resets_late_) && !couples_gates_ &&
@@ -196,11 +192,11 @@ class Layer {
     if (is_batch_first_) x = permuted(node_, x, {1, 0, 2});
     Direction direction;
     if (is_quantized_) {
-      const auto weight = [&](int input, int scale) {
-        return node_.apply(kDequantize, {part(input), part(scale), part(scale + 1)});
-      };
-      direction.inputs = node_.apply(kMatmul, {x, weight(kInputWeight, kInputScale)});
-      direction.weight = weight(kHiddenWeight, kHiddenScale);
+      direction.inputs =
+          quantized_product(node_, x, part(kInputWeight), part(kInputScale), part(kInputZeroPoint));
+      // The hidden state is not quantised, which leaves it closer to the float model's.
+      direction.weight = node_.apply(
+          kDequantize, {part(kHiddenWeight), part(kHiddenScale), part(kHiddenZeroPoint)});
     } else {
       direction.inputs = node_.apply(kMatmul, {x, permuted(node_, part(kInputWeight), {1, 0})});
       direction.weight = permuted(node_, part(kHiddenWeight), {1, 0});
@@ -310,8 +306,10 @@ class Layer {
 
   NodeImport& node_;
   Cell cell_;
-  bool is_quantized_, is_batch_first_, couples_gates_, resets_late_;
-  double clip_;
+  bool is_quantized_, is_batch_first_;
+  bool couples_gates_ = cell_ == Cell::lstm && node_.integer("input_forget", 0) != 0;
+  bool resets_late_ = cell_ == Cell::gru && node_.integer("linear_before_reset", 0) != 0;
+  double clip_ = node_.real("clip", std::numeric_limits<double>::infinity());
   std::int64_t width_;
 };
 
