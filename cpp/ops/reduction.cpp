@@ -65,7 +65,13 @@ Tensor reduce(const Call& call, Reduction reduction) {
 
 template <Reduction Kind>
 Tensor run_reduction(const Call& call) {
-  return reduce(call, Kind).as(call.dtype);
+  const Tensor result = reduce(call, Kind);
+  if (call[0].size() > 0 || is_floating(call.dtype) || result.dtype() == call.dtype)
+    return result.as(call.dtype);
+  // The identities of the compute type lie outside a narrower one.
+  const double span = call.dtype == DType::boolean ? 2 : 1LL << (8 * size_of(call.dtype));
+  const double lowest = is_signed_integer(call.dtype) ? -span / 2 : 0;
+  return clip(result, lowest, lowest + span - 1).as(call.dtype);
 }
 
 Tensor run_mean(const Call& call) {

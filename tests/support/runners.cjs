@@ -2,12 +2,19 @@
 
 const { mapValues } = require('./values.cjs');
 
+/** Transforms each tensor, also those of a sequence. An empty optional is null. */
+function mapTensors(values, transform) {
+  return mapValues(values, (item) =>
+    Array.isArray(item) ? item.map(transform) : item && transform(item),
+  );
+}
+
 async function runFourlane(fl, model, inputs) {
-  const tensors = mapValues(inputs, ({ dtype, shape, data }) => fl.tensor(data, { dtype, shape }));
+  const tensors = mapTensors(inputs, ({ dtype, shape, data }) => fl.tensor(data, { dtype, shape }));
   const running = model.run(tensors);
   fl.dispose(tensors);
   const outputs = await running;
-  const values = mapValues(outputs, (tensor) => ({
+  const values = mapTensors(outputs, (tensor) => ({
     dtype: tensor.dtype,
     shape: [...tensor.shape],
     data: tensor.data(),

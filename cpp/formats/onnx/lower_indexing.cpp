@@ -26,14 +26,15 @@ void lower_scatter(NodeImport& node) {
     node.out(node.apply(node.op(), node.inputs(), {axis, reduction}));
     return;
   }
-  if (!is_floating(node.in(0)->type.dtype))
-    fail(ErrorCode::unsupported, "reduction \"mean\" is not supported for integers");
   const auto add_up = [&](Value* target, Value* values) {
     return node.apply(node.op(), {target, node.in(1), values}, {axis, Combine::add});
   };
-  Value* x = node.widen(node.in(0));
+  const DType dtype = node.in(0)->type.dtype;
+  Value* x = is_floating(dtype) || dtype == DType::uint64 ? node.widen(node.in(0))
+                                                          : node.cast(node.in(0), DType::int64);
+  Value* counts = add_up(filled_like(node, x, 1), node.number(1));
   node.out(node.like_input(
-      node.apply(kDiv, {add_up(x, node.in(2)), add_up(filled_like(node, x, 1), node.number(1))})));
+      node.apply(is_floating(dtype) ? kDiv : kFloorDiv, {add_up(x, node.in(2)), counts})));
 }
 
 /// (cache, update, starts?). Attributes: the axis; whether positions wrap around.

@@ -26,14 +26,18 @@ void lower_causal_conv(NodeImport& node) {
   if (filters->rank() != 3 || !is_static(*filters->type.shape))
     fail(ErrorCode::unsupported, "the weight must have three axes of fixed size");
   const Dims shape = to_dims(*filters->type.shape);
+  // With one position of padding, an empty input is not too short for the window.
   const Window window{.size = {shape[2]},
-                      .dilations = {checked_axis_size(node.integer("dilation", 1))}};
+                      .dilations = {checked_axis_size(node.integer("dilation", 1))},
+                      .after = {1}};
   Value* history = node.optional_in(3) != nullptr
                        ? node.apply(kConcat, {node.in(3), x}, {2})
                        : node.apply(kPad, {x, node.integers({0, 0, window.span(0) - 1}),
                                            node.integers({0, 0, 0})});
   Value* result = node.apply(kConv, {node.widen(history), node.widen(filters), node.optional_in(2)},
                              window.to_attributes({shape[0]}));
+  result =
+      node.apply(kSlice, {result, node.integers({0}), node.integers({-1}), node.integers({2})});
   if (choice(node, "activation", {"none", "silu", "swish"}) != 0)
     result = node.apply(kSilu, {result});
   node.out(node.like_input(result));

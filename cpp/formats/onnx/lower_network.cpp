@@ -21,8 +21,13 @@ namespace {
 using namespace ops;
 
 void lower_gemm(NodeImport& node) {
+  const auto is_batched = [&](int input) { return input == 0 && node.opset() >= 29; };
   const auto matrix = [&](int input, const char* flag) {
-    return node.integer(flag, 0) != 0 ? node.apply(kTranspose, {node.in(input)}) : node.in(input);
+    Value* x = node.in(input);
+    if (node.integer(flag, 0) == 0 || x->rank() == 1) return x;
+    if (x->rank() < 0 && is_batched(input))
+      fail(ErrorCode::unsupported, "{} needs an input of fixed rank", {flag});
+    return node.apply(kTranspose, {x}, {x->rank() > 2 ? swapped_order(x->rank(), -2, -1) : Dims{}});
   };
   const auto scaled = [&](Value* x, double factor) {
     const DType dtype = promote_to_floating(x->type.dtype);
@@ -30,7 +35,7 @@ void lower_gemm(NodeImport& node) {
   };
   for (const int input : {0, 1}) {
     const int rank = node.in(input)->rank();
-    if (rank >= 0 && rank != 2)
+    if (rank >= 0 && rank != 2 && !is_batched(input))
       fail(ErrorCode::invalid_model, "input {} has {} axes, not 2", {input, rank});
   }
   const double alpha = node.real("alpha", 1);

@@ -1,0 +1,55 @@
+// Forms that ONNX Runtime lacks or that have no single answer, checked against the specification.
+
+const fl = require('../support/fourlane.cjs');
+const { model } = require('../support/onnx.cjs');
+const { runFourlane } = require('../support/runners.cjs');
+const { ints, random, scalar, value } = require('../support/values.cjs');
+
+/** The elements of each output of a model that has one input. */
+async function run(x, build, opset = 29) {
+  const loaded = await fl.loadModel(model({ x }, build, opset));
+  const outputs = await runFourlane(fl, loaded, { x });
+  loaded.dispose();
+  return Object.values(outputs).map(({ data }) => Array.from(data));
+}
+
+test.each([
+  ['bool', 0, 1],
+  ['int8', -128, 127],
+  ['uint8', 0, 255],
+  ['uint32', 0, 2 ** 32 - 1],
+])('the extremes of no %s are the ends of its range', async (dtype, lowest, highest) => {
+  const build = (g, x) => [g.ReduceMax(x), g.ReduceMin(x)].map((name) => [name, { dtype }]);
+  expect(await run(value(dtype, [0], []), build)).toEqual([[lowest], [highest]]);
+});
+
+test('Gemm transposes the last two axes of a batch', async () => {
+  const x = value('float32', [2, 2, 1], [1, 2, 3, 4]);
+  const build = (g, x) => g.Gemm(x, value('float32', [2, 1], [10, 1]), scalar(0.5), { transA: 1 });
+  expect(await run(x, build)).toEqual([[12.5, 34.5]]);
+});
+
+test('a scattered mean of integers does not wrap, and rounds down', async () => {
+  const int8 = (...elements) => value('int8', [elements.length], elements);
+  const build = (g, x) => [
+    [g.ScatterElements(x, ints(0, 1), int8(120, -2), { reduction: 'mean' }), { dtype: 'int8' }],
+  ];
+  expect(await run(int8(100, -1, 7), build)).toEqual([[110, -2, 7]]);
+});
+
+test('a causal convolution of nothing keeps its state', async () => {
+  const state = value('float32', [1, 1, 2], [5, 6]);
+  const build = (g, x) => g.CausalConvWithState(x, random([1, 1, 3]), '', state, { outputs: 2 });
+  expect(await run(random([1, 1, 0]), build)).toEqual([[], [5, 6]]);
+});
+
+test('the phase of a nearly constant signal is never 0 / 0', async () => {
+  const build = (g, x) => {
+    const spectrum = g.STFT(x, scalar(5, 'int64'), g.HannWindow(scalar(20, 'int64')));
+    const part = (index) => g.Gather(spectrum, scalar(index, 'int64'), { axis: 3 });
+    return g.Atan(g.Div(part(1), part(0)));
+  };
+  const [phases] = await run(random([1, 20000], { low: 0.05, high: 0.05001 }), build, 17);
+  expect(phases).toHaveLength(3997 * 11);
+  expect(phases.filter(Number.isNaN)).toEqual([]);
+});
