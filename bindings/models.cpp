@@ -8,6 +8,7 @@
 #include "formats/json.h"
 #include "formats/onnx/loader.h"
 #include "graph/inspection.h"
+#include "graph/stream.h"
 
 namespace fourlane::graph {
 
@@ -27,6 +28,8 @@ void append_json(std::string& json, const Port& port) {
     json += R"(,"shape":)";
     fourlane::append_json(json, *port.axes);
   }
+  if (port.is_sequence) json += R"(,"sequence":true)";
+  if (port.is_optional) json += R"(,"optional":true)";
   json += '}';
 }
 
@@ -64,10 +67,37 @@ double request_output(Handle handle, const std::string& name) {
   });
 }
 
-double push_chunk(Handle handle, Handle address, Handle length) {
+double fix_size(Handle handle, const std::string& name, double size) {
   return guarded([&] {
-    session(handle).started_loader().push({from_handle<const std::byte>(address), length});
+    session(handle).options.sizes.push_back({static_cast<std::int64_t>(size), name});
     return 0;
+  });
+}
+
+/// A negative `file` is the model itself.
+double push_chunk(Handle handle, int file, Handle address, Handle length) {
+  return guarded([&] {
+    onnx::Loader& loader = session(handle).started_loader();
+    const std::span chunk(from_handle<const std::byte>(address), length);
+    if (file < 0) {
+      loader.push(chunk);
+    } else {
+      loader.external_files()[file].push(chunk);
+    }
+    return 0;
+  });
+}
+
+double describe_external_files(Handle handle) {
+  return guarded([&] {
+    std::string json = "[";
+    for (const onnx::ExternalFile& file : session(handle).started_loader().external_files()) {
+      if (json.size() > 1) json += ',';
+      json += format_text(R"({"size":{},"location":)", {file.size()});
+      append_json(json, file.location());
+      json += '}';
+    }
+    return offer_text(json + ']');
   });
 }
 
@@ -95,6 +125,69 @@ double describe_model(Handle handle) {
   });
 }
 
+// Data cross as a flat list of tensors. For a port that is a sequence or an optional, a scalar
+// comes first, with the number of its tensors or -1 if it is absent.
+
+bool is_counted(const graph::Port& port) { return port.is_sequence || port.is_optional; }
+
+graph::Datum read_datum(const graph::Port& port, std::vector<Tensor>::iterator& next) {
+  const int count = is_counted(port) ? next++->item<std::int32_t>() : 1;
+  if (count < 0) return {.is_absent = true};
+  if (!port.is_sequence) return {.tensor = std::move(*next++)};
+  next += count;
+  return {.items = {next - count, next}};
+}
+
+std::vector<graph::Datum> read_data(const std::vector<graph::Port>& ports, int tensor_count) {
+  std::vector<Tensor> tensors = read_tensors(tensor_count);
+  std::vector<graph::Datum> data;
+  data.reserve(ports.size());
+  auto next = tensors.begin();
+  for (const graph::Port& port : ports) data.push_back(read_datum(port, next));
+  return data;
+}
+
+std::size_t offer_data(const std::vector<graph::Port>& ports, std::vector<graph::Datum> data) {
+  std::vector<Tensor> tensors;
+  tensors.reserve(data.size());
+  for (std::size_t i = 0; i < data.size(); ++i) {
+    graph::Datum& datum = data[i];
+    if (is_counted(ports[i])) {
+      const auto count = static_cast<double>(datum.tensor ? 1 : datum.items.size());
+      tensors.push_back(Tensor::scalar(datum.is_absent ? -1 : count, DType::int32));
+    }
+    if (datum.tensor) tensors.push_back(std::move(datum.tensor));
+    for (Tensor& item : datum.items) tensors.push_back(std::move(item));
+  }
+  return offer_results(std::move(tensors));
+}
+
+/// The first tensor lists pairs of an output and an input. The initial state follows.
+double create_stream(Handle handle, int tensor_count) {
+  return guarded([&] {
+    const Model& model = *session(handle).model;
+    std::vector<Tensor> tensors = read_tensors(tensor_count);
+    auto next = tensors.begin();
+    const std::vector<std::uint32_t> pairs = next++->to_vector<std::uint32_t>();
+    std::vector<Stream::Feedback> feedback;
+    for (std::size_t i = 0; i < pairs.size(); i += 2) {
+      graph::Datum initial = read_datum(model.inputs()[pairs[i + 1]], next);
+      // The caller may go on to change its tensors in place.
+      if (initial.tensor) initial.tensor = initial.tensor.copy();
+      for (Tensor& item : initial.items) item = item.copy();
+      feedback.push_back({pairs[i], pairs[i + 1], std::move(initial)});
+    }
+    return to_handle(new Stream(model, std::move(feedback)));
+  });
+}
+
+double reset_stream(Handle handle) {
+  return guarded([&] {
+    from_handle<Stream>(handle)->reset();
+    return 0;
+  });
+}
+
 enum class Watch : std::uint8_t { nothing, nan, time };
 
 struct Run {
@@ -103,9 +196,14 @@ struct Run {
   graph::Profiler profiler{};
 };
 
-double start_run(Handle handle, int input_count, int watch) {
+/// `stream_handle` is 0 for a run of the model itself, here and in `take_outputs`.
+double start_run(Handle handle, Handle stream_handle, int tensor_count, int watch) {
   return guarded([&] {
-    auto* run = new Run{session(handle).model->start(read_tensors(input_count))};
+    const Model& model = *session(handle).model;
+    const Stream* stream = from_handle<Stream>(stream_handle);
+    auto* run =
+        new Run{stream != nullptr ? stream->start(read_data(stream->inputs(), tensor_count))
+                                  : model.start_with(read_data(model.inputs(), tensor_count))};
     if (static_cast<Watch>(watch) == Watch::nan) run->execution.watch(&run->nan_check);
     if (static_cast<Watch>(watch) == Watch::time) run->execution.watch(&run->profiler);
     return to_handle(run);
@@ -144,8 +242,13 @@ double step_run(Handle handle, double milliseconds) {
   return guarded([&] { return from_handle<Run>(handle)->execution.step(Budget(milliseconds)); });
 }
 
-double take_outputs(Handle handle) {
-  return guarded([&] { return offer_results(from_handle<Run>(handle)->execution.take_outputs()); });
+double take_outputs(Handle handle, Handle stream_handle, Handle run) {
+  return guarded([&] {
+    graph::Execution& execution = from_handle<Run>(run)->execution;
+    auto* stream = from_handle<Stream>(stream_handle);
+    if (stream != nullptr) return offer_data(stream->outputs(), stream->finish(execution));
+    return offer_data(session(handle).model->outputs(), execution.take_data());
+  });
 }
 
 }  // namespace
@@ -154,10 +257,17 @@ EMSCRIPTEN_BINDINGS(models) {
   emscripten::function("createSession", create_session);
   emscripten::function("requestOutput", request_output);
   emscripten::function("pushChunk", push_chunk);
+  emscripten::function("fixSize", fix_size);
+  emscripten::function("describeExternalFiles", describe_external_files);
   emscripten::function("stepLoad", step_load);
   emscripten::function("describeModel", describe_model);
   emscripten::function(
       "destroySession", +[](Handle handle) { delete from_handle<Session>(handle); });
+  emscripten::function("createStream", create_stream);
+  emscripten::function(
+      "advanceStream", +[](Handle handle) { from_handle<Stream>(handle)->advance(); });
+  emscripten::function("resetStream", reset_stream);
+  emscripten::function("destroyStream", +[](Handle handle) { delete from_handle<Stream>(handle); });
   emscripten::function("startRun", start_run);
   emscripten::function("stepRun", step_run);
   emscripten::function("describeProfile", describe_profile);

@@ -30,13 +30,13 @@ Tensor stack(std::vector<Tensor> items, const Type& item_type) {
 
 }  // namespace
 
-Execution::Execution(std::shared_ptr<const Program> program, std::vector<Tensor> inputs)
+Execution::Execution(std::shared_ptr<const Program> program, std::vector<Datum> inputs)
     : program_(std::move(program)), slots_(program_->slot_count) {
   check_inputs(program_->inputs, inputs);
   size_conflict_ = find_size_conflict(program_->inputs, inputs);
   const Graph& main = program_->main;
   for (std::size_t i = 0; i < inputs.size(); ++i)
-    slots_[main.inputs[i]->slot].tensor = std::move(inputs[i]);
+    slots_[main.inputs[i]->slot] = std::move(inputs[i]);
   frames_.push_back({&main, main.nodes.begin()});
 }
 
@@ -58,6 +58,17 @@ bool Execution::step(const Budget& budget) {
     throw;
   }
   return frames_.empty();
+}
+
+std::vector<Tensor> Execution::take_outputs() {
+  std::vector<Tensor> tensors;
+  tensors.reserve(outputs_.size());
+  for (Datum& output : take_data()) {
+    if (!output.tensor && !output.is_absent)
+      fail(ErrorCode::invalid_argument, "an output is a sequence; take it as a datum");
+    tensors.push_back(std::move(output.tensor));
+  }
+  return tensors;
 }
 
 void Execution::explain(Error& error) const {
@@ -183,11 +194,15 @@ void Execution::leave_graph() {
   release(result);
 
   if (frames_.size() == 1) {
+    const auto detach = [&](Tensor& tensor) {
+      if (!program_->gives_views && !(tensor.owns_storage() && tensor.is_dense()))
+        tensor = tensor.copy();
+    };
     for (Datum& value : values) {
-      const Tensor tensor = std::move(value.tensor);
-      const bool is_ready = program_->gives_views || (tensor.owns_storage() && tensor.is_dense());
-      outputs_.push_back(is_ready ? tensor : tensor.copy());
+      if (value.tensor) detach(value.tensor);
+      for (Tensor& item : value.items) detach(item);
     }
+    outputs_ = std::move(values);
     frames_.pop_back();
     return;
   }

@@ -27,8 +27,8 @@ class Watcher {
 /// is cancelled by being destroyed. Any number may share a program.
 class Execution {
  public:
-  /// Takes one tensor per input port, and checks each against it. The inputs are never changed.
-  Execution(std::shared_ptr<const Program> program, std::vector<Tensor> inputs);
+  /// Takes one datum per input port, and checks each against it. The inputs are never changed.
+  Execution(std::shared_ptr<const Program> program, std::vector<Datum> inputs);
 
   /// The watcher must outlive the steps.
   void watch(Watcher* watcher) { watcher_ = watcher; }
@@ -36,8 +36,10 @@ class Execution {
   /// Returns true when the run has ended. After an error the execution must not be stepped again.
   bool step(const Budget& budget);
 
-  /// One dense tensor per output port, each with storage of its own.
-  std::vector<Tensor> take_outputs() { return std::move(outputs_); }
+  /// One datum per output port. Each tensor is dense, and has storage of its own.
+  std::vector<Datum> take_data() { return std::move(outputs_); }
+  /// The same for a program that gives no sequence. An output that is absent is no tensor.
+  std::vector<Tensor> take_outputs();
 
  private:
   struct Frame {
@@ -69,7 +71,7 @@ class Execution {
   std::vector<Datum> slots_;
   std::vector<Frame> frames_;
   std::vector<const Tensor*> operands_;
-  std::vector<Tensor> outputs_;
+  std::vector<Datum> outputs_;
   /// A likely cause of shape errors, found among the inputs.
   std::string size_conflict_;
 };

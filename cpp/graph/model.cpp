@@ -44,6 +44,15 @@ std::vector<std::string> Model::operations() const {
   return names;
 }
 
+graph::Execution Model::start(std::vector<Tensor> inputs) const {
+  std::vector<graph::Datum> data(inputs.size());
+  for (std::size_t i = 0; i < data.size(); ++i) {
+    data[i].is_absent = !inputs[i];
+    data[i].tensor = std::move(inputs[i]);
+  }
+  return start_with(std::move(data));
+}
+
 std::vector<Tensor> Model::run(std::vector<Tensor> inputs) const {
   graph::Execution execution = start(std::move(inputs));
   execution.step(Budget::unlimited());

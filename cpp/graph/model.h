@@ -24,7 +24,12 @@ class Model {
   std::vector<std::string> operations() const;
 
   /// Begins a run that the caller advances. Tensors come and go in the order of the ports.
-  graph::Execution start(std::vector<Tensor> inputs) const { return {program_, std::move(inputs)}; }
+  /// No tensor stands for an optional that is absent.
+  graph::Execution start(std::vector<Tensor> inputs) const;
+  /// The same for inputs that may be sequences.
+  graph::Execution start_with(std::vector<graph::Datum> inputs) const {
+    return {program_, std::move(inputs)};
+  }
 
   std::vector<Tensor> run(std::vector<Tensor> inputs) const;
 

@@ -15,6 +15,8 @@ export { walk } from './memory/walk.js';
 export { loadModel, type LoadOptions, type Progress } from './model/load.js';
 export type { Model, Port, ProfileOptions, RunOptions } from './model/model.js';
 export type { ChromeTrace, Profile, ProfileRow } from './model/profile.js';
+export type { Stream, StreamOptions } from './model/stream.js';
+export type { ModelInputs, ModelValue } from './model/values.js';
 export * from './ops/all.js';
 export type { Operand } from './ops/arguments.js';
 export * from './ops/creation.js';

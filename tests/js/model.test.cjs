@@ -131,11 +131,11 @@ describe.each([false, true])('with worker: %s', (worker) => {
       /float32 \[2\] but has 12 bytes/,
     ],
     [
-      'external data',
+      'external data without a location',
       () =>
         model(x, (g) => g.Add('x', { dtype: 'float32', shape: [2], proto: { dataLocation: 1 } })),
-      'unsupported',
-      /external file/,
+      'invalid_model',
+      /must be a file within/,
     ],
     ['an ancient opset', () => model(x, (g) => g.Relu('x'), 6), 'unsupported', /opset 6/],
   ])('refuses %s, and frees what it had loaded', async (_, source, code, message) => {
@@ -151,7 +151,7 @@ describe.each([false, true])('with worker: %s', (worker) => {
       'a missing input',
       () => ({ a: rows(1) }),
       'invalid_argument',
-      /input "b" is missing; the model's inputs are: a, b/,
+      /input "b" is missing; the inputs are: a, b/,
     ],
     [
       'an extra input',

@@ -26,12 +26,13 @@ function tensorProto({ dtype, shape, data, proto }, name) {
   return { name, dims: shape, dataType: TYPES[dtype], rawData, ...proto };
 }
 
-function valueInfo(name, { dtype, shape, sequence }) {
+function valueInfo(name, { dtype, shape, sequence, optional }) {
   const dim = shape?.map((size) =>
     typeof size === 'string' ? { dimParam: size } : { dimValue: size },
   );
   const type = { tensorType: { elemType: TYPES[dtype], shape: dim && { dim } } };
-  return { name, type: sequence ? { sequenceType: { elemType: type } } : type };
+  const inner = sequence ? { sequenceType: { elemType: type } } : type;
+  return { name, type: optional ? { optionalType: { elemType: inner } } : inner };
 }
 
 function attributeProto([name, item]) {

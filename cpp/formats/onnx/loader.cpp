@@ -1,16 +1,15 @@
 #include "formats/onnx/loader.h"
 
-#include <cstdio>
-
 #include "formats/onnx/tensors.h"
 
 namespace fourlane::onnx {
 namespace {
 
 graph::Type type_of(const graph::Port& port) {
-  graph::Type type{.dtype = port.dtype};
+  graph::Type type{.dtype = port.dtype, .is_sequence = port.is_sequence};
+  type.is_optional = port.is_optional;
   type.is_four_bit = port.is_four_bit;
-  if (!port.axes) return type;
+  if (!port.axes || port.is_sequence) return type;
   Shape& shape = type.shape.emplace();
   for (const graph::Port::Axis& axis : *port.axes)
     shape.push_back(axis.size >= 0 ? axis.size : Dim::unknown());
@@ -26,11 +25,6 @@ graph::Port port_of(const std::string& name, const graph::Type& type) {
   return port;
 }
 
-Model finish(Loader& loader) {
-  loader.step(Budget::unlimited());
-  return loader.model();
-}
-
 }  // namespace
 
 bool Loader::step(const Budget& budget) {
@@ -42,10 +36,27 @@ bool Loader::step(const Budget& budget) {
   return optimizer_->step(budget);
 }
 
-void Loader::begin_import() {
+std::span<ExternalFile> Loader::external_files() {
+  if (file_) return external_files_;
   file_ = parser_.finish();
   if (!file_->has(ModelProto::graph))
     fail(ErrorCode::invalid_model, "the file has no graph: it is cut off, or is not an ONNX model");
+  external_files_ = ExternalFile::of(parser_.tensors());
+  return external_files_;
+}
+
+graph::Port Loader::read_sized_port(const Message& proto) const {
+  graph::Port port = read_port(proto);
+  if (!port.axes) return port;
+  for (graph::Port::Axis& axis : *port.axes) {
+    const auto fixed = std::ranges::find(options_.sizes, axis.name, &graph::Port::Axis::name);
+    if (axis.size < 0 && fixed != options_.sizes.end()) axis = {checked_axis_size(fixed->size), {}};
+  }
+  return port;
+}
+
+void Loader::begin_import() {
+  for (ExternalFile& file : external_files()) file.finish();
   const Message& graph = file_->message(ModelProto::graph);
   program_ = std::make_shared<graph::Program>();
   importer_ = std::make_unique<GraphImporter>(*program_, *file_);
@@ -53,7 +64,7 @@ void Loader::begin_import() {
     // Older files list their weights among the inputs.
     const std::string_view name = input->text(ValueInfoProto::name);
     if (importer_->find(name) != nullptr) continue;
-    const graph::Port& port = program_->inputs.emplace_back(read_port(*input));
+    const graph::Port& port = program_->inputs.emplace_back(read_sized_port(*input));
     importer_->define(name, graph::Builder(*program_, program_->main).input(type_of(port)));
   }
 }
@@ -68,13 +79,13 @@ void Loader::finish_import() {
   }
   if (ports.empty()) {
     for (const Message* output : file_->message(ModelProto::graph).messages(GraphProto::output))
-      ports.push_back(read_port(*output));
+      ports.push_back(read_sized_port(*output));
   }
   std::vector<graph::Value*> outputs;
   for (graph::Port& port : ports) {
     const graph::Type& type = outputs.emplace_back(importer_->require(port.name))->type;
-    if (type.is_sequence)
-      fail(ErrorCode::unsupported, "output \"{}\" is a sequence, not a tensor", {port.name});
+    port.is_sequence = type.is_sequence;
+    port.is_optional = port.is_optional || type.is_optional;
     port.dtype = type.dtype;
   }
   set_outputs(program_->main, outputs);
@@ -88,21 +99,12 @@ Model load(std::span<const std::byte> bytes, LoadOptions options) {
   options.file_size = bytes.size();
   Loader loader(std::move(options));
   loader.push(bytes);
-  return finish(loader);
-}
-
-Model load_file(const std::string& path, LoadOptions options) {
-  const auto close = [](std::FILE* open) { (void)std::fclose(open); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"), close);
-  if (!file) fail(ErrorCode::invalid_argument, "cannot open {}", {path});
-  Loader loader(std::move(options));
-  std::vector<std::byte> chunk(std::size_t{1} << 20);
-  while (std::feof(file.get()) == 0) {
-    const std::size_t count = std::fread(chunk.data(), 1, chunk.size(), file.get());
-    if (std::ferror(file.get()) != 0) fail(ErrorCode::invalid_argument, "cannot read {}", {path});
-    loader.push(std::span(chunk).first(count));
+  for (const ExternalFile& file : loader.external_files()) {
+    fail(ErrorCode::invalid_argument, "the model has external data in \"{}\"; use load_file",
+         {file.location()});
   }
-  return finish(loader);
+  loader.step(Budget::unlimited());
+  return loader.model();
 }
 
 }  // namespace fourlane::onnx

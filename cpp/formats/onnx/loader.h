@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/budget.h"
+#include "formats/onnx/external_data.h"
 #include "formats/onnx/importer.h"
 #include "formats/onnx/parser.h"
 #include "graph/model.h"
@@ -21,10 +22,12 @@ struct LoadOptions {
   /// If known, it lets a cut-off file fail at once.
   std::optional<std::uint64_t> file_size{};
   graph::Optimizer::Level optimization = graph::Optimizer::Level::full;
+  /// Fixes the size of every axis of the inputs that has one of these names.
+  std::vector<graph::Port::Axis> sizes{};
 };
 
-/// Loads a model piecemeal: push every chunk, step until done, and take the model.
-/// After an error it can only be destroyed.
+/// Loads a model piecemeal: push every chunk, fill the external files, step until done, and take
+/// the model. After an error it can only be destroyed.
 class Loader {
  public:
   explicit Loader(LoadOptions options = {})
@@ -32,24 +35,30 @@ class Loader {
 
   void push(std::span<const std::byte> chunk) { parser_.push(chunk); }
 
+  /// Ends the model's own bytes, and lists the files that hold the rest of its tensors.
+  std::span<ExternalFile> external_files();
+
   /// Returns true when the model is ready.
   bool step(const Budget& budget);
 
   Model model() const { return Model(program_); }
 
  private:
+  graph::Port read_sized_port(const Message& proto) const;
   void begin_import();
   void finish_import();
 
   LoadOptions options_;
   Parser parser_;
   std::unique_ptr<Message> file_;
+  std::vector<ExternalFile> external_files_;
   std::shared_ptr<graph::Program> program_;
   std::unique_ptr<GraphImporter> importer_;
   std::unique_ptr<graph::Optimizer> optimizer_;
 };
 
 Model load(std::span<const std::byte> bytes, LoadOptions options = {});
+/// External data is read from the model's folder, which no path or link may leave.
 Model load_file(const std::string& path, LoadOptions options = {});
 
 }  // namespace fourlane::onnx

@@ -95,6 +95,7 @@ void Parser::begin_payload(std::uint64_t length) {
     if (levels_.size() == kMaxNesting)
       fail(ErrorCode::unsupported, "the model's graphs are nested too deeply");
     field_->message = std::make_unique<Message>();
+    if (content_ == Content::tensor) tensors_.push_back(field_->message.get());
     levels_.push_back({field_->message.get(), content_, position_ + length});
     end_field();
     return;

@@ -24,6 +24,9 @@ class Parser {
   /// Fails if the file ended early.
   std::unique_ptr<Message> finish();
 
+  /// Every TensorProto in the file, at any depth.
+  std::span<Message* const> tensors() const { return tensors_; }
+
  private:
   enum class State : std::uint8_t { tag, varint, fixed, length, payload };
 
@@ -49,6 +52,7 @@ class Parser {
   std::string head_;
   bool head_is_checked_ = false;
   std::vector<Level> levels_;
+  std::vector<Message*> tensors_;
   std::uint64_t position_ = 0;
 
   State state_ = State::tag;

@@ -70,14 +70,22 @@ struct TensorProto {
     raw_data = 9,
     double_data = 10,
     uint64_data = 11,
+    external_data = 13,
     data_location = 14,
   };
+};
+struct EntryProto {
+  enum : std::uint8_t { key = 1, value = 2 };
 };
 struct ValueInfoProto {
   enum : std::uint8_t { name = 1, type = 2 };
 };
 struct TypeProto {
-  enum : std::uint8_t { tensor_type = 1 };
+  enum : std::uint8_t { tensor_type = 1, sequence_type = 4, optional_type = 9 };
+};
+/// The type of a sequence or of an optional.
+struct ContainerTypeProto {
+  enum : std::uint8_t { elem_type = 1 };
 };
 struct TensorTypeProto {
   enum : std::uint8_t { elem_type = 1, shape = 2 };
@@ -101,9 +109,11 @@ enum class Content : std::uint8_t {
   node,
   attribute,
   tensor,
+  entry,
   value_info,
   type,
   tensor_type,
+  container_type,
   shape,
   dim,
 };

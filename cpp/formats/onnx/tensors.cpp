@@ -70,10 +70,6 @@ DType read_dtype(std::int64_t code) {
 
 Tensor read_tensor(const Message& proto) {
   const std::string_view name = proto.text(TensorProto::name);
-  if (proto.integer(TensorProto::data_location) != 0) {
-    fail(ErrorCode::unsupported,
-         "tensor \"{}\" is stored in an external file, which is not supported", {name});
-  }
   const DType dtype = read_dtype(proto.integer(TensorProto::data_type));
   Dims shape;
   for (const std::int64_t size : proto.integers(TensorProto::dims))
@@ -100,13 +96,23 @@ graph::Value* read_constant(graph::Builder& builder, const Message& proto) {
 
 graph::Port read_port(const Message& proto, int type_field) {
   const std::string_view name = proto.text(ValueInfoProto::name);
-  if (!proto.message(type_field).has(TypeProto::tensor_type)) {
-    fail(ErrorCode::unsupported, "\"{}\" is not a tensor; a model's inputs and outputs must be",
-         {name});
+  const Message* declared = &proto.message(type_field);
+  const auto unwrap = [&](int container) {
+    if (!declared->has(container)) return false;
+    declared = &declared->message(container).message(ContainerTypeProto::elem_type);
+    return true;
+  };
+  const bool is_optional = unwrap(TypeProto::optional_type);
+  const bool is_sequence = unwrap(TypeProto::sequence_type);
+  if (!declared->has(TypeProto::tensor_type)) {
+    fail(ErrorCode::unsupported,
+         "\"{}\" is not a tensor, a sequence of tensors, or an optional of either", {name});
   }
-  const Message& type = proto.message(type_field).message(TypeProto::tensor_type);
+  const Message& type = declared->message(TypeProto::tensor_type);
   graph::Port port{std::string(name), read_dtype(type.integer(TensorTypeProto::elem_type)),
                    std::nullopt};
+  port.is_sequence = is_sequence;
+  port.is_optional = is_optional;
   port.is_four_bit = is_four_bit(type.integer(TensorTypeProto::elem_type));
   if (!type.has(TensorTypeProto::shape)) return port;
   std::vector<graph::Port::Axis>& axes = port.axes.emplace();

@@ -19,7 +19,7 @@ bool is_four_bit(std::int64_t code);
 Tensor read_tensor(const Message& proto);
 graph::Value* read_constant(graph::Builder& builder, const Message& proto);
 
-/// A ValueInfoProto that describes a tensor.
+/// A ValueInfoProto that describes a tensor, a sequence or an optional.
 /// With another field for the type, an AttributeProto that does.
 graph::Port read_port(const Message& proto, int type_field = ValueInfoProto::type);
 

@@ -1,12 +1,15 @@
-import { FourlaneError } from '../errors.js';
+import { classOf, FourlaneError } from '../errors.js';
 import { openSource, type Source } from '../io/source.js';
 import { platform } from '../platform/platform.js';
 import { requireEngine } from '../runtime/engine.js';
 import { init } from '../runtime/init.js';
+import type { Tensor } from '../tensor/tensor.js';
 import { withSignal } from './cancellation.js';
+import { type ExternalData, findExternalFile } from './external-data.js';
 import { LocalSession } from './local-session.js';
 import { Model } from './model.js';
-
+import { MODEL_FILE } from './session.js';
+import type { ModelValue } from './values.js';
 import { WorkerSession } from './worker-session.js';
 
 export interface Progress {
@@ -24,32 +27,63 @@ export interface LoadOptions {
   worker?: boolean;
   /** The tensors that `run` gives, by name, in place of the model's own outputs. */
   outputs?: readonly string[];
+  /** Fixes sizes that the model's inputs leave open, by their names, as in `{ batch: 1 }`. */
+  sizes?: Readonly<Record<string, number>>;
+  /** The files of external tensors, by their names in the model. Others are looked for beside it. */
+  externalData?: ExternalData;
 }
 
-/** Loads an ONNX model. Its weights go into place as they arrive, so the file is never held whole. */
-export async function loadModel(source: Source, options: LoadOptions = {}): Promise<Model> {
-  const { onProgress, signal, worker = platform().isPageThread(), outputs = [] } = options;
+function validate({ outputs = [], sizes = {}, externalData = {} }: LoadOptions): void {
+  const invalid = (problem: string): FourlaneError =>
+    new FourlaneError('invalid_argument', `loadModel: ${problem}`);
+  if (!Array.isArray(outputs) || !outputs.every((name) => typeof name === 'string'))
+    throw invalid('outputs must be an array of names');
+  const isSize = (size: number): boolean => Number.isSafeInteger(size) && size >= 0;
+  if (classOf(sizes) !== 'Object' || !Object.values(sizes).every(isSize))
+    throw invalid('sizes must map names to whole numbers that are not negative');
+  if (classOf(externalData) !== 'Object')
+    throw invalid('externalData must be an object that maps names to sources');
+}
+
+/**
+ * Loads an ONNX model. Its weights go into place as they arrive, so no file is ever held whole.
+ * For a model that gives sequences or optionals, set `Output` to `ModelValue`.
+ */
+export async function loadModel<Output extends ModelValue = Tensor>(
+  source: Source,
+  options: LoadOptions = {},
+): Promise<Model<Output>> {
+  const { onProgress, signal, worker = platform().isPageThread() } = options;
+  const { outputs = [], sizes = {}, externalData = {} } = options;
   return withSignal(signal, async (cancellation) => {
-    if (!Array.isArray(outputs) || !outputs.every((name) => typeof name === 'string')) {
-      throw new FourlaneError('invalid_argument', 'loadModel: outputs must be an array of names');
-    }
+    validate(options);
     if (!worker) await init();
     const { chunks, size, expectedSize = size } = await openSource(source, signal);
-    const settings = { fileSize: size, outputs };
+    const settings = { fileSize: size, outputs, sizes };
     const session = worker
       ? new WorkerSession(settings)
       : new LocalSession(requireEngine(), settings);
-    try {
-      let loaded = 0;
-      for await (const chunk of chunks) {
-        await session.push(chunk, cancellation);
-        loaded += chunk.length;
-        onProgress?.({
-          loaded,
-          total: expectedSize !== undefined && loaded <= expectedSize ? expectedSize : undefined,
-        });
+    let loaded = 0;
+    let total = expectedSize;
+    const pushFile = async (file: number, bytes: typeof chunks, wanted: number): Promise<void> => {
+      const end = loaded + wanted;
+      for await (const chunk of bytes) {
+        const part = chunk.subarray(0, end - loaded);
+        await session.push(file, part, cancellation);
+        loaded += part.length;
+        onProgress?.({ loaded, total: total !== undefined && loaded <= total ? total : undefined });
+        if (loaded === end) return;
       }
-      return new Model(session, await session.finish(cancellation));
+    };
+    try {
+      await pushFile(MODEL_FILE, chunks, Infinity);
+      const files = await session.externalFiles(cancellation);
+      total = files.reduce((sum, file) => sum + file.size, loaded);
+      for (const [index, file] of files.entries()) {
+        const external = await findExternalFile(source, file.location, externalData);
+        await pushFile(index, (await openSource(external, signal)).chunks, file.size);
+      }
+      return new Model<Output>(session, await session.finish(cancellation));
     } catch (error) {
       session.dispose();
       throw error;

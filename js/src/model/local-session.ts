@@ -4,40 +4,63 @@ import { callWith, takeResults } from '../ops/dispatch.js';
 import type { Engine } from '../runtime/engine.js';
 import { Watch } from '../runtime/native.js';
 import type { Tensor } from '../tensor/tensor.js';
+import { active } from '../transforms/state.js';
 import type { Cancellation } from './cancellation.js';
 import type { ProfileEvent } from './profile.js';
-import type { Description, RunSettings, Session, SessionOptions, Timings } from './session.js';
+import type {
+  Description,
+  ExternalFile,
+  RunSettings,
+  Session,
+  SessionOptions,
+  StreamStep,
+  Timings,
+} from './session.js';
 import { inSlices } from './slices.js';
 
 /** How long the hardware limit is measured for, after each run of a profile. */
 const LIMIT_MS = 15;
 
+interface OpenStream {
+  handle: number;
+  /** The step whose state the engine has set aside. */
+  finishedStep?: number;
+}
+
 /** A model in this thread's engine. */
 export class LocalSession implements Session {
   private handle: number;
+  private readonly streams = new Map<number, OpenStream>();
 
   /** Runs take turns, so that only one holds its intermediate results at a time. */
   private queue: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly host: Engine,
-    { fileSize, outputs }: SessionOptions,
+    { fileSize, outputs, sizes }: SessionOptions,
   ) {
     this.handle = host.check(host.native.createSession(fileSize ?? -1));
     host.onShutdown.add(this.dispose);
     for (const name of outputs) host.check(host.native.requestOutput(this.handle, name));
+    for (const [name, size] of Object.entries(sizes))
+      host.check(host.native.fixSize(this.handle, name, size));
   }
 
-  async push(chunk: Uint8Array, cancellation: Cancellation): Promise<void> {
+  async push(file: number, chunk: Uint8Array, cancellation: Cancellation): Promise<void> {
     const { host } = this;
     let done = 0;
     await inSlices(cancellation, () => {
       const session = this.liveHandle();
       pushChunk(host, chunk.subarray(done, (done += CHUNK_BYTES)), (address, length) =>
-        host.native.pushChunk(session, address, length),
+        host.native.pushChunk(session, file, address, length),
       );
       return done >= chunk.length;
     });
+  }
+
+  externalFiles(): Promise<ExternalFile[]> {
+    const files = this.takeJson(this.host.native.describeExternalFiles(this.liveHandle()));
+    return Promise.resolve(files as ExternalFile[]);
   }
 
   async finish(cancellation: Cancellation): Promise<Description> {
@@ -46,20 +69,32 @@ export class LocalSession implements Session {
       cancellation,
       (time) => host.check(host.native.stepLoad(this.liveHandle(), time)) === 1,
     );
-    host.check(host.native.describeModel(this.liveHandle()));
-    return JSON.parse(host.native.takeText()) as Description;
+    return this.takeJson(host.native.describeModel(this.liveHandle())) as Description;
   }
 
   async run(
     inputs: Tensor[],
-    { checkNaN }: RunSettings,
+    { checkNaN, streamStep }: RunSettings,
     cancellation: Cancellation,
   ): Promise<Tensor[]> {
-    const { host } = this;
-    const run = this.startRun(inputs, checkNaN ? Watch.nan : Watch.nothing);
+    const run = this.startRun(inputs, checkNaN ? Watch.nan : Watch.nothing, streamStep);
     try {
       await this.complete(run, cancellation);
-      return takeResults(host, host.native.takeOutputs(run));
+      cancellation.throwIfCancelled();
+      return this.takeOutputs(run, streamStep);
+    } finally {
+      this.host.native.destroyRun(run);
+    }
+  }
+
+  runSync(inputs: Tensor[], { checkNaN, streamStep }: RunSettings): Tensor[] {
+    if (active.isTracing || active.gradients > 0)
+      throw new FourlaneError('unsupported', 'runSync: a model cannot run inside grad or compile');
+    const { host } = this;
+    const run = this.startRun(inputs, checkNaN ? Watch.nan : Watch.nothing, streamStep);
+    try {
+      host.check(host.native.stepRun(run, Infinity));
+      return this.takeOutputs(run, streamStep);
     } finally {
       host.native.destroyRun(run);
     }
@@ -71,10 +106,12 @@ export class LocalSession implements Session {
     try {
       while (started.length < count) started.push(this.startRun(inputs, Watch.time));
       const timings: Timings = { runs: [], limitGflops: 0 };
-      for (const run of started) {
+      for (let run = started.at(-1); run !== undefined; run = started.at(-1)) {
         await this.complete(run, cancellation);
-        host.check(host.native.describeProfile(run));
-        timings.runs.push(JSON.parse(host.native.takeText()) as ProfileEvent[]);
+        this.liveHandle();
+        timings.runs.push(this.takeJson(host.native.describeProfile(run)) as ProfileEvent[]);
+        host.native.destroyRun(run);
+        started.pop();
         const limit = host.check(host.native.measureLimit(LIMIT_MS)) / 1e9;
         timings.limitGflops = Math.max(timings.limitGflops, limit);
       }
@@ -84,20 +121,50 @@ export class LocalSession implements Session {
     }
   }
 
+  openStream(id: number, tensors: Tensor[]): void {
+    const { host } = this;
+    const session = this.liveHandle();
+    const handle = callWith(host, 'stream', tensors, () =>
+      host.native.createStream(session, tensors.length),
+    );
+    this.streams.set(id, { handle });
+  }
+
+  resetStream(id: number): void {
+    const stream = this.streams.get(id);
+    if (stream !== undefined) this.host.check(this.host.native.resetStream(stream.handle));
+  }
+
+  closeStream(id: number): void {
+    const stream = this.streams.get(id);
+    if (stream !== undefined) this.host.native.destroyStream(stream.handle);
+    this.streams.delete(id);
+  }
+
   readonly dispose = (): void => {
     if (this.handle === 0) return;
+    for (const id of this.streams.keys()) this.closeStream(id);
     this.host.native.destroySession(this.handle);
     this.host.onShutdown.delete(this.dispose);
     this.handle = 0;
   };
 
-  private startRun(inputs: Tensor[], watch: number): number {
-    const { host } = this;
-    const session = this.liveHandle();
-    return callWith(host, 'run', inputs, () => host.native.startRun(session, inputs.length, watch));
+  private takeJson(status: number): unknown {
+    this.host.check(status);
+    return JSON.parse(this.host.native.takeText());
   }
 
-  private async complete(run: number, cancellation: Cancellation): Promise<void> {
+  private startRun(inputs: Tensor[], watch: number, step?: StreamStep): number {
+    const { host } = this;
+    const session = this.liveHandle();
+    const stream = step && this.liveStream(step);
+    if (stream && stream.finishedStep === step.follows) host.native.advanceStream(stream.handle);
+    return callWith(host, 'run', inputs, () =>
+      host.native.startRun(session, stream?.handle ?? 0, inputs.length, watch),
+    );
+  }
+
+  private complete(run: number, cancellation: Cancellation): Promise<void> {
     const { host } = this;
     const turn = this.queue.then(() =>
       inSlices(cancellation, (time) => {
@@ -106,9 +173,21 @@ export class LocalSession implements Session {
       }),
     );
     this.queue = turn.catch(() => undefined);
-    await turn;
-    cancellation.throwIfCancelled();
-    this.liveHandle();
+    return turn;
+  }
+
+  private takeOutputs(run: number, step: StreamStep | undefined): Tensor[] {
+    const { host } = this;
+    const session = this.liveHandle();
+    const stream = step && this.liveStream(step);
+    if (stream) stream.finishedStep = step.step;
+    return takeResults(host, host.native.takeOutputs(session, stream?.handle ?? 0, run));
+  }
+
+  private liveStream(step: StreamStep): OpenStream {
+    const stream = this.streams.get(step.stream);
+    if (stream === undefined) throw new FourlaneError('disposed', 'the stream was disposed of');
+    return stream;
   }
 
   private liveHandle(): number {

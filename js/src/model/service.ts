@@ -1,13 +1,13 @@
 import { FourlaneError } from '../errors.js';
-import { dispose } from '../memory/scope.js';
 import { requireEngine } from '../runtime/engine.js';
 import type { InitOptions, RuntimeInfo } from '../runtime/info.js';
 import { init } from '../runtime/init.js';
 import { Cancellation } from './cancellation.js';
 import { LocalSession } from './local-session.js';
-import type { Description, RunSettings, SessionOptions, Timings } from './session.js';
+import type { Description, ExternalFile, RunSettings, SessionOptions, Timings } from './session.js';
 import { beginSlice } from './slices.js';
 import { moving, pack, type PackedTensor, type Reply, toReply, unpack } from './transport.js';
+import { lend } from './values.js';
 
 /** What the worker offers. The other side numbers the sessions and the calls. */
 export class ModelService {
@@ -21,12 +21,15 @@ export class ModelService {
   open(id: number, options: SessionOptions): Promise<Reply<void>> {
     return toReply(() => {
       this.sessions.set(id, new LocalSession(requireEngine(), options));
-      return Promise.resolve();
     });
   }
 
-  push(id: number, call: number, chunk: Uint8Array): Promise<Reply<void>> {
-    return this.serve(id, call, (session, cancellation) => session.push(chunk, cancellation));
+  push(id: number, call: number, file: number, chunk: Uint8Array): Promise<Reply<void>> {
+    return this.serve(id, call, (session, cancellation) => session.push(file, chunk, cancellation));
+  }
+
+  externalFiles(id: number, call: number): Promise<Reply<ExternalFile[]>> {
+    return this.serve(id, call, (session) => session.externalFiles());
   }
 
   finish(id: number, call: number): Promise<Reply<Description>> {
@@ -40,13 +43,10 @@ export class ModelService {
     settings: RunSettings,
   ): Promise<Reply<PackedTensor[]>> {
     const reply = await this.serve(id, call, async (session, cancellation) => {
-      const inputs = unpack(packedInputs);
-      const running = session.run(inputs, settings, cancellation);
-      dispose(inputs);
-      const outputs = await running;
-      const packed = pack(outputs);
-      dispose(outputs);
-      return packed;
+      const outputs = await lend(unpack(packedInputs), (inputs) =>
+        session.run(inputs, settings, cancellation),
+      );
+      return lend(outputs, pack);
     });
     return 'value' in reply ? moving(reply, reply.value) : reply;
   }
@@ -57,12 +57,23 @@ export class ModelService {
     packedInputs: PackedTensor[],
     runs: number,
   ): Promise<Reply<Timings>> {
-    return this.serve(id, call, (session, cancellation) => {
-      const inputs = unpack(packedInputs);
-      const running = session.profile(inputs, runs, cancellation);
-      dispose(inputs);
-      return running;
+    return this.serve(id, call, (session, cancellation) =>
+      lend(unpack(packedInputs), (inputs) => session.profile(inputs, runs, cancellation)),
+    );
+  }
+
+  openStream(id: number, stream: number, packed: PackedTensor[]): Promise<Reply<void>> {
+    return toReply(() => {
+      lend(unpack(packed), (tensors) => this.sessions.get(id)?.openStream(stream, tensors));
     });
+  }
+
+  resetStream(id: number, stream: number): Promise<Reply<void>> {
+    return toReply(() => this.sessions.get(id)?.resetStream(stream));
+  }
+
+  closeStream(id: number, stream: number): Promise<Reply<void>> {
+    return toReply(() => this.sessions.get(id)?.closeStream(stream));
   }
 
   cancel(call: number): void {

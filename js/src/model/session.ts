@@ -9,6 +9,10 @@ export interface Port {
   readonly dtype: DType;
   /** A size that may vary is its name, or '' if it has none. Absent if the rank may vary. */
   readonly shape?: readonly (number | string)[];
+  /** The value is an array of tensors, which `dtype` and `shape` describe. */
+  readonly sequence?: true;
+  /** The value may be null. */
+  readonly optional?: true;
 }
 
 export interface Description {
@@ -20,10 +24,33 @@ export interface Description {
 export interface SessionOptions {
   fileSize: number | undefined;
   outputs: readonly string[];
+  sizes: Readonly<Record<string, number>>;
+}
+
+/** A file that holds some of a model's tensors. */
+export interface ExternalFile {
+  /** Relative to the model's folder, which it does not leave. */
+  location: string;
+  /** How many of its bytes are needed. */
+  size: number;
+}
+
+/** Stands for the model's own file, among the indices of its external ones. */
+export const MODEL_FILE = -1;
+
+/**
+ * One call of a stream. The worker may finish a call that its caller has just cancelled, so a
+ * call's state takes effect only when a later call names it as the one that it follows.
+ */
+export interface StreamStep {
+  stream: number;
+  step: number;
+  follows: number;
 }
 
 export interface RunSettings {
   checkNaN?: boolean;
+  streamStep?: StreamStep;
 }
 
 export interface Timings {
@@ -31,13 +58,25 @@ export interface Timings {
   limitGflops: number;
 }
 
-/** One model, from its first byte to its disposal: on this thread, or in the worker. */
+/**
+ * One model, from its first byte to its disposal: on this thread, or in the worker. Tensors come
+ * and go as the flat lists of values.ts. A method takes hold of those that it is given before it
+ * returns, so that the caller may dispose of them at once.
+ */
 export interface Session {
-  push(chunk: Uint8Array, cancellation: Cancellation): Promise<void>;
+  push(file: number, chunk: Uint8Array, cancellation: Cancellation): Promise<void>;
+  /** Ends the model's own file. */
+  externalFiles(cancellation: Cancellation): Promise<ExternalFile[]>;
   finish(cancellation: Cancellation): Promise<Description>;
-  /** Takes hold of the inputs before it returns, so that the caller may dispose of them at once. */
+
   run(inputs: Tensor[], settings: RunSettings, cancellation: Cancellation): Promise<Tensor[]>;
-  /** Takes hold of the inputs in the same way. */
+  runSync(inputs: Tensor[], settings: RunSettings): Tensor[];
   profile(inputs: Tensor[], runs: number, cancellation: Cancellation): Promise<Timings>;
+
+  /** The first tensor lists pairs of an output and an input. The initial state follows. */
+  openStream(stream: number, tensors: Tensor[]): void;
+  resetStream(stream: number): void;
+  closeStream(stream: number): void;
+
   dispose(): void;
 }

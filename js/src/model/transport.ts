@@ -38,7 +38,7 @@ export function unpack(tensors: PackedTensor[]): Tensor[] {
   );
 }
 
-export async function toReply<T>(work: () => Promise<T>): Promise<Reply<T>> {
+export async function toReply<T>(work: () => T | Promise<T>): Promise<Reply<T>> {
   try {
     return { value: await work() };
   } catch (error) {

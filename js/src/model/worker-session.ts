@@ -6,7 +6,14 @@ import { chosenOptions, setWorkerInfo } from '../runtime/init.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { Cancellation } from './cancellation.js';
 import type { ModelService } from './service.js';
-import type { Description, RunSettings, Session, SessionOptions, Timings } from './session.js';
+import type {
+  Description,
+  ExternalFile,
+  RunSettings,
+  Session,
+  SessionOptions,
+  Timings,
+} from './session.js';
 import { fromReply, moving, pack, type Reply, unpack } from './transport.js';
 
 /** Keeps the copying of a large chunk from holding up the page. */
@@ -56,6 +63,8 @@ export class WorkerSession implements Session {
   private readonly id = nextId++;
   private readonly connection = (shared ??= new Connection());
   private readonly opened: Promise<void>;
+  private readonly streamFailures = new Map<number, FourlaneError>();
+  private isDisposed = false;
 
   constructor(options: SessionOptions) {
     const { connection } = this;
@@ -67,14 +76,19 @@ export class WorkerSession implements Session {
     this.opened.catch(() => undefined);
   }
 
-  async push(chunk: Uint8Array, cancellation: Cancellation): Promise<void> {
+  async push(file: number, chunk: Uint8Array, cancellation: Cancellation): Promise<void> {
     await cancellation.race(this.opened);
     for (let start = 0; start < chunk.length; start += MESSAGE_BYTES) {
       const copy = new Uint8Array(chunk.subarray(start, start + MESSAGE_BYTES));
       await this.call(cancellation, (service, call) =>
-        service.push(this.id, call, transfer(copy, [copy.buffer])),
+        service.push(this.id, call, file, transfer(copy, [copy.buffer])),
       );
     }
+  }
+
+  async externalFiles(cancellation: Cancellation): Promise<ExternalFile[]> {
+    await cancellation.race(this.opened);
+    return this.call(cancellation, (service, call) => service.externalFiles(this.id, call));
   }
 
   async finish(cancellation: Cancellation): Promise<Description> {
@@ -87,11 +101,20 @@ export class WorkerSession implements Session {
     settings: RunSettings,
     cancellation: Cancellation,
   ): Promise<Tensor[]> {
+    const failure = settings.streamStep && this.streamFailures.get(settings.streamStep.stream);
+    if (failure !== undefined) throw failure;
     const packed = pack(inputs);
     return unpack(
       await this.call(cancellation, (service, call) =>
         service.run(this.id, call, moving(packed, packed), settings),
       ),
+    );
+  }
+
+  runSync(): never {
+    throw new FourlaneError(
+      'unsupported',
+      'runSync: the model is in the worker; load it with worker: false',
     );
   }
 
@@ -102,8 +125,23 @@ export class WorkerSession implements Session {
     );
   }
 
+  openStream(stream: number, tensors: Tensor[]): void {
+    const packed = pack(tensors);
+    this.tell(stream, (service) => service.openStream(this.id, stream, moving(packed, packed)));
+  }
+
+  resetStream(stream: number): void {
+    this.tell(stream, (service) => service.resetStream(this.id, stream));
+  }
+
+  closeStream(stream: number): void {
+    this.streamFailures.delete(stream);
+    this.tell(stream, (service) => service.closeStream(this.id, stream));
+  }
+
   dispose(): void {
     const { connection } = this;
+    this.isDisposed = true;
     if (--connection.sessionCount === 0) {
       connection.end(new FourlaneError('disposed', 'the model was disposed of'));
     } else {
@@ -111,6 +149,18 @@ export class WorkerSession implements Session {
         .then(() => connection.receive(connection.service.close(this.id)))
         .catch(() => undefined);
     }
+  }
+
+  /** Sends a message that nobody waits for. If it fails, so do the stream's later runs. */
+  private tell(
+    stream: number,
+    send: (service: Remote<ModelService>) => Promise<Reply<void>>,
+  ): void {
+    const { connection } = this;
+    if (this.isDisposed) return;
+    connection.receive(send(connection.service)).catch((error: unknown) => {
+      this.streamFailures.set(stream, error as FourlaneError);
+    });
   }
 
   private call<T>(

@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
-import { readFile, stat } from 'node:fs/promises';
+import { readFile, realpath, stat } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
-import { join } from 'node:path';
+import { dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { Worker } from 'node:worker_threads';
@@ -18,8 +18,28 @@ const FILE_CHUNK_BYTES = 1 << 20;
 /** Flags such as --input-type or --require are for the user's program, not for our threads. */
 const execArgv: string[] = [];
 
+function isFile(location: string): boolean {
+  return !/^(https?|data|blob):/i.test(location);
+}
+
+function pathOf(location: string): string {
+  return location.startsWith('file:') ? fileURLToPath(location) : location;
+}
+
+async function findBeside(location: string, relativePath: string): Promise<string> {
+  const folder = await realpath(dirname(pathOf(location)));
+  const path = await realpath(join(folder, relativePath));
+  const within = relative(folder, path);
+  if (within.split(sep)[0] === '..' || isAbsolute(within))
+    throw new Error(
+      "it is a link out of the model's folder; to allow that, give it in the externalData option",
+    );
+  if (!(await stat(path)).isFile()) throw new Error('it is not a regular file');
+  return path;
+}
+
 async function streamFile(location: string): Promise<ByteStream> {
-  const path = location.startsWith('file:') ? fileURLToPath(location) : location;
+  const path = pathOf(location);
   const stats = await stat(path);
   async function* chunks(): AsyncIterable<Uint8Array> {
     yield* createReadStream(path, { highWaterMark: FILE_CHUNK_BYTES });
@@ -67,6 +87,7 @@ export const nodePlatform: Platform = {
   writeFile: writeAtomically,
   yieldTask: () => setImmediate(),
   sleep: (milliseconds) => setTimeout(milliseconds),
-  openFile: (location) =>
-    /^(https?|data|blob):/i.test(location) ? undefined : streamFile(location),
+  openFile: (location) => (isFile(location) ? streamFile(location) : undefined),
+  findFileBeside: (location, relativePath) =>
+    isFile(location) ? findBeside(location, relativePath) : undefined,
 };

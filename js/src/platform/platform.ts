@@ -48,6 +48,8 @@ export interface Platform {
   sleep(milliseconds: number): Promise<void>;
   /** Undefined if `location` is something to fetch rather than a file. */
   openFile(location: string): Promise<ByteStream> | undefined;
+  /** The path of a file within another's folder, which links must not leave. Undefined likewise. */
+  findFileBeside(location: string, relativePath: string): Promise<string> | undefined;
   /** Writes a file whole or not at all. */
   writeFile(location: string | URL, bytes: Uint8Array): Promise<void>;
 }

@@ -86,6 +86,7 @@ export function webPlatform(assets: () => WebAssets): Platform {
     yieldTask,
     sleep: (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds)),
     openFile: () => undefined,
+    findFileBeside: () => undefined,
     writeFile: () => Promise.reject(new Error('only Node has paths; encode the bytes instead')),
   };
 }

@@ -28,7 +28,8 @@ export class Engine {
 
   /** The shared buffer, with room for `length` numbers. A view of it is empty once the heap has moved. */
   buffer(length = 1): Float64Array {
-    if (this.sharedBuffer.length < length) {
+    // A call without arguments still has its results written here.
+    if (this.sharedBuffer.length < Math.max(length, 1)) {
       const capacity = Math.max(length, MIN_BUFFER_LENGTH);
       const address = this.check(this.native.reserveBuffer(capacity));
       this.sharedBuffer = new Float64Array(this.native.wasmMemory.buffer, address, capacity);

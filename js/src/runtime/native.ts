@@ -32,17 +32,24 @@ export interface Native {
   /** A negative size means unknown. */
   createSession(fileSize: number): number;
   requestOutput(session: number, name: string): number;
-  pushChunk(session: number, address: number, length: number): number;
+  fixSize(session: number, name: string, size: number): number;
+  describeExternalFiles(session: number): number;
+  pushChunk(session: number, file: number, address: number, length: number): number;
   /** The steps give 1 when the work is done. */
   stepLoad(session: number, milliseconds: number): number;
   describeModel(session: number): number;
   destroySession(session: number): void;
-  startRun(session: number, inputCount: number, watch: number): number;
+  createStream(session: number, tensorCount: number): number;
+  advanceStream(stream: number): void;
+  resetStream(stream: number): number;
+  destroyStream(stream: number): void;
+  /** The stream is 0 for a run of the model itself. */
+  startRun(session: number, stream: number, tensorCount: number, watch: number): number;
   stepRun(run: number, milliseconds: number): number;
   describeProfile(run: number): number;
   /** Gives float32 operations a second. */
   measureLimit(milliseconds: number): number;
-  takeOutputs(run: number): number;
+  takeOutputs(session: number, stream: number, run: number): number;
   destroyRun(run: number): void;
 
   startTape(parameterCount: number): number;
