@@ -27,7 +27,7 @@ function bundle(entry, output, options) {
 }
 
 /** Entry points that are built on the main one. */
-const EXTRAS = ['nn', 'optim'];
+const EXTRAS = ['nn', 'optim', 'ort'];
 
 /**
  * Leaves imports of the main entry point as imports, so that there is one runtime.
@@ -83,7 +83,15 @@ export async function buildTypes() {
     'js/src',
   ]);
   for (const folder of ['', ...EXTRAS]) {
-    await writeFile(join(DIST, 'types', folder, 'index.d.mts'), "export * from './index.js';\n");
+    // ONNX Runtime's packages have a default export too.
+    const fallback =
+      folder === 'ort'
+        ? "import * as all from './index.js';\ndeclare const named: Pick<typeof all, 'env' | 'InferenceSession' | 'Tensor'>;\nexport default named;\n"
+        : '';
+    await writeFile(
+      join(DIST, 'types', folder, 'index.d.mts'),
+      `export * from './index.js';\n${fallback}`,
+    );
   }
 }
 

@@ -40,8 +40,7 @@ symlinkSync(root, join(folder, 'folder-out'));
 symlinkSync('sub/data.bin', join(folder, 'link-in'));
 
 let server;
-const requests = [];
-beforeAll(async () => (server = await serve([root], { refuse: ({ url }) => !requests.push(url) })));
+beforeAll(async () => (server = await serve([root])));
 afterAll(async () => {
   await server.close();
   rmSync(root, { recursive: true });
@@ -115,8 +114,9 @@ test('follows a link only within the folder', async () => {
 
 test('takes a location literally in a URL', async () => {
   save(stored('%2e%2e/outside.bin?a#b'));
-  await expect(outputOf(`${server.url}model/other.onnx`)).rejects.toThrow(/HTTP 404/);
-  expect(requests.at(-1)).toBe('/model/%252e%252e/outside.bin%3Fa%23b');
+  await expect(outputOf(`${server.url}model/other.onnx`)).rejects.toThrow(
+    '/model/%252e%252e/outside.bin%3Fa%23b: HTTP 404',
+  );
 });
 
 test.each([

@@ -1,6 +1,5 @@
 // Installs the package as users do, in empty folders outside the checkout.
 
-const { execFileSync } = require('node:child_process');
 const {
   copyFileSync,
   cpSync,
@@ -17,18 +16,13 @@ const { pathToFileURL } = require('node:url');
 const { ISOLATION, launchChromium, serve } = require('../support/browser.cjs');
 const { COUNTER } = require('../support/counter.cjs');
 const { describeWithModel, ROOT } = require('../support/minilm.cjs');
+const { run } = require('../support/user-shell.cjs');
 const { startVite } = require('../support/vite.cjs');
 
 const SLOW = 30 * 60_000;
 const scratch = mkdtempSync(join(tmpdir(), 'fourlane-'));
 afterAll(() => rmSync(scratch, { recursive: true }));
 
-/** As from a user's shell: without what npm and Jest have put in the environment. */
-const env = Object.fromEntries(
-  Object.entries(process.env).filter(([name]) => !/^(npm_|JEST_|NODE_ENV|INIT_CWD)/.test(name)),
-);
-const run = (cwd, program, ...args) =>
-  execFileSync(program, args, { cwd, env, encoding: 'utf8', stdio: 'pipe' });
 const tool = (cwd, name, ...args) => run(cwd, join(ROOT, 'node_modules/.bin', name), ...args);
 
 function install(name, specifier, ...flags) {

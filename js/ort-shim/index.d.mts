@@ -1,0 +1,2 @@
+export * from 'fourlane/ort';
+export { default } from 'fourlane/ort';

@@ -1,0 +1,3 @@
+import { embed } from './embed.mjs';
+
+console.log(await embed(...process.argv.slice(2)));
