@@ -4,7 +4,7 @@ import globals from 'globals';
 import typescript from 'typescript-eslint';
 
 export default defineConfig(
-  { ignores: ['dist', 'build', 'tests/package/app/typed.mts'] },
+  { ignores: ['dist', 'build', 'tests/**/*.mts'] },
   js.configs.recommended,
   { languageOptions: { globals: { ...globals.node, ...globals.browser } } },
   { files: ['tests/**'], languageOptions: { globals: globals.jest } },

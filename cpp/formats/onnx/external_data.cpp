@@ -52,11 +52,9 @@ std::string read_location(const Message& tensor) {
 }
 
 std::uint64_t stored_size(const Message& tensor) {
-  constexpr std::int64_t kUint4 = 21;
-  constexpr std::int64_t kInt4 = 22;
   const std::int64_t code = tensor.integer(TensorProto::data_type);
-  const bool is_packed = code == kUint4 || code == kInt4;
-  const Index width = is_packed ? 1 : size_of(read_dtype(code));
+  const bool is_packed = is_four_bit(code);
+  const Index width = size_of(read_dtype(code));
   Dims shape;
   for (const std::int64_t size : tensor.integers(TensorProto::dims))
     shape.push_back(checked_axis_size(size));

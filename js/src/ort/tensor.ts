@@ -65,7 +65,7 @@ export interface TensorConstructor {
 interface ArrayClass {
   readonly name: string;
   new (buffer: ArrayBufferLike, byteOffset: number, length: number): Tensor.DataType;
-  from(elements: ArrayLike<never>, convert?: (element: never) => never): Tensor.DataType;
+  from(elements: ArrayLike<never>, convert?: (element: never) => unknown): Tensor.DataType;
 }
 
 const { Float16Array } = globalThis as { Float16Array?: unknown };
@@ -120,7 +120,7 @@ function toData(type: string, data: unknown): Tensor.DataType {
   if (given !== 'Array' && !(type === 'uint8' && given === 'Uint8ClampedArray'))
     throw invalid(`${type} data must be an array or ${arrayClass.name}, not ${given}`);
   const convert = type.endsWith('int64') ? BigInt : Number;
-  return arrayClass.from(data as never[], convert as (element: never) => never);
+  return arrayClass.from(data as never[], convert);
 }
 
 class CpuTensor {
