@@ -41,7 +41,7 @@ Shape resized_shape(const Operands& operands) {
   const Tensor* scales = operands.has(kScales) ? operands.tensor(kScales) : nullptr;
   for (int axis = 0; axis < shape.size(); ++axis) {
     const double scale = scales != nullptr ? scales->to_vector<double>()[axis] : 1;
-    if (!(scale > 0 && scale <= kMaxAxisSize))
+    if (std::isnan(scale) || scale <= 0 || scale > kMaxAxisSize)
       fail(ErrorCode::invalid_argument, "scales must be positive and finite");
     if (!operands.has(kSizes) && scales != nullptr) {
       if (scale == std::floor(scale)) shape[axis] = input[axis] * static_cast<std::int64_t>(scale);
@@ -96,7 +96,8 @@ double rounded(double position, Rounding rounding) {
 void add_output(const ResizeSettings& settings, const Axis& axis, double position,
                 kernels::Taps& taps) {
   const double source = axis.source_of(position, settings.mapping);
-  if (settings.mapping == Mapping::cropped && !(source >= 0 && source <= axis.input - 1)) {
+  const bool is_inside = source >= 0 && source <= axis.input - 1;
+  if (settings.mapping == Mapping::cropped && !is_inside) {
     taps.finish_output();
     return;
   }
