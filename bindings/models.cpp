@@ -12,7 +12,7 @@
 
 namespace fourlane::graph {
 
-void append_json(std::string& json, const Port::Axis& axis) {
+static void append_json(std::string& json, const Port::Axis& axis) {
   if (axis.size >= 0) {
     append_integer(json, axis.size);
   } else {
@@ -20,7 +20,7 @@ void append_json(std::string& json, const Port::Axis& axis) {
   }
 }
 
-void append_json(std::string& json, const Port& port) {
+static void append_json(std::string& json, const Port& port) {
   json += R"({"name":)";
   fourlane::append_json(json, port.name);
   json += format_text(R"(,"dtype":"{}")", {port.dtype});

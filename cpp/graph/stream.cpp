@@ -42,8 +42,12 @@ graph::Execution Stream::start(std::vector<Datum> inputs) const {
   auto given = inputs.begin();
   for (std::size_t port = 0; port < all.size(); ++port) {
     const auto link = std::ranges::find(feedback_, port, &Feedback::input);
-    // The state is shared with the run, which therefore never overwrites it.
-    all[port] = link == feedback_.end() ? std::move(*given++) : state_[link - feedback_.begin()];
+    if (link == feedback_.end()) {
+      all[port] = std::move(*given++);
+    } else {
+      // The state is shared with the run, which therefore never overwrites it.
+      all[port] = state_[link - feedback_.begin()];
+    }
   }
   return model_.start_with(std::move(all));
 }
