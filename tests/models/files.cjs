@@ -38,6 +38,7 @@ const FILES = {
   kokoroExcitation: `${KOKORO}/parts/excitation.onnx`,
   kokoroVocoder: `${KOKORO}/parts/vocoder.onnx`,
   kokoroTokenizer: `${KOKORO}/tokenizer.json`,
+  kokoroReference: `${KOKORO}/parts/reference.json`,
   kokoroVoice: `${KOKORO}/voices/af_heart.bin`,
   photograph: 'inputs/cat.png',
   pixels: 'inputs/cat.rgb',

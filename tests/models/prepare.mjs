@@ -129,6 +129,7 @@ const RECIPES = {
     KOKORO,
     '77a02c8e164413299b4b4c403b14f8e0e1c1b727db4d46a09d6327b861060a34',
   ),
+  kokoroReference: converted('kokoro_reference', 'kokoro', 'kokoroTokenizer', 'kokoroVoice'),
   kokoroVoice: fromNpm('kokoro-js@1.2.1', 'voices/af_heart.bin'),
   photograph: converted('photograph'),
   pixels: converted('pixels', 'photograph'),

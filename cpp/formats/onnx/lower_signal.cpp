@@ -1,5 +1,6 @@
 // Fourier transforms, windows and mel filters.
 
+#include <bit>
 #include <numbers>
 
 #include "formats/onnx/idioms.h"
@@ -68,13 +69,25 @@ struct Transform {
   bool gives_real() const { return is_inverse && is_one_sided; }
 };
 
+/// PyTorch exports `angle` in a form that gives -pi for a negative number whose imaginary part is
+/// exactly zero, although its models were trained with pi. ONNX Runtime hides that, unless the
+/// length is a power of two, as its rounding turns the first frequency slightly clockwise. This
+/// turns each one that way, by far less than a rounding error.
+Tensor off_the_branch_cut(const Tensor& spectrum) {
+  const int last = spectrum.rank() - 1;
+  const Tensor real = slice(spectrum, last, 0, 1);
+  return concat({real, slice(spectrum, last, 1, 2) - real * 0x1p-60}, last);
+}
+
 Tensor run_transform(const Call& call) {
   const Transform plan(TensorOperands(call.inputs, call.attributes));
   const auto length = static_cast<Index>(plan.length.value());
   const Tensor x = as_complex(call[0], plan.axis, length);
   if (plan.gives_real()) return unsqueeze(irfft(x, length, plan.axis), {-1}).as(call.dtype);
   const Tensor result = plan.is_inverse ? ifft(x, plan.axis) : fft(x, plan.axis);
-  return slice(result, plan.axis, 0, call.shape[plan.axis]).as(call.dtype);
+  const Tensor kept = slice(result, plan.axis, 0, call.shape[plan.axis]);
+  const bool stays = plan.is_inverse || std::has_single_bit(static_cast<std::size_t>(length));
+  return (stays ? kept : off_the_branch_cut(kept)).as(call.dtype);
 }
 
 constexpr Op kTransform = private_op(

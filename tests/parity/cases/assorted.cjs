@@ -107,6 +107,15 @@ module.exports = (add) => {
       g.STFT(g.Squeeze(signal, ints(2)), step, '', length, { onesided: 0 }),
     ];
   });
+  add(
+    'the side of the branch cut that the first frequency of an STFT lies on',
+    { signal: random([1, 200, 1], { low: -1, high: -0.9 }) },
+    (g, signal) =>
+      [20, 16].map((length) => {
+        const spectrum = g.STFT(signal, scalar(5, 'int64'), '', scalar(length, 'int64'));
+        return g.Greater(g.Slice(spectrum, ints(0, 1), ints(1, 2), ints(2, 3)), scalar(0));
+      }),
+  );
   add('windows and mel filters', { size: scalar(101, 'int64') }, (g, size) => [
     ...['HannWindow', 'HammingWindow', 'BlackmanWindow'].map((name) =>
       g[name](size, { periodic: 0 }),
