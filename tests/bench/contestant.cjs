@@ -66,13 +66,14 @@ function contestant({ load, locate }) {
   let job;
 
   /** Gives a sample of the output and the time of the first call, or null if there is no such job. */
-  async function begin(makeJob) {
+  async function begin(makeJob, summarise = (output) => output) {
     await job?.release();
     job = await makeJob();
     if (job === undefined) return null;
     const start = performance.now();
-    const output = await (job.output ?? job.run)();
+    const result = await (job.output ?? job.run)();
     const first = performance.now() - start;
+    const output = summarise(result);
     const step = Math.ceil(output.length / 5000) | 1;
     return {
       first,
@@ -90,7 +91,10 @@ function contestant({ load, locate }) {
     },
 
     prepare: (index) =>
-      begin(() => runtime.prepare(WORKLOADS[index], locate(WORKLOADS[index].file))),
+      begin(
+        () => runtime.prepare(WORKLOADS[index], locate(WORKLOADS[index].file)),
+        WORKLOADS[index].summarise,
+      ),
     prepareEager: (index) => begin(() => runtime.eager(EAGER_CASES[index])),
     prepareTraining: (network) => begin(() => runtime.training(network)),
     prepareTiny: () =>

@@ -2,12 +2,13 @@
 
 const { FILES } = require('../models/files.cjs');
 const { caches, DECODERS } = require('../models/decoders.cjs');
+const { loudness } = require('../models/loudness.cjs');
 const { ints, random, scalar, sizeOf, value } = require('../support/values.cjs');
 
 /** A last-bit difference can change how an activation is rounded to 8 or 16 bits. */
 const ROUNDED = 0.1;
-/** Kokoro makes its noise from rounding errors: see tests/models/voices.test.cjs. */
-const NOISY = 0.5;
+/** These models amplify such differences when fed noise. tests/models checks them on real input. */
+const AMPLIFIED = { whisperQ8: 0.5, piper: 1e-3 };
 const CACHED_TOKENS = 32;
 
 const filled = (shape, element) => value('int64', shape, Array(sizeOf(shape)).fill(element));
@@ -83,7 +84,7 @@ const REAL_MODELS = [
   workload('MobileNetV2', 'mobileNet', image),
   workload('ViT-base', 'vit', image),
   workload('Whisper-tiny encoder', 'whisperEncoder', spectrogram),
-  workload('Whisper-tiny q8 encoder', 'whisperEncoderQ8', spectrogram, ROUNDED),
+  workload('Whisper-tiny q8 encoder', 'whisperEncoderQ8', spectrogram, AMPLIFIED.whisperQ8),
   workload('Whisper-tiny step', 'whisperDecoder', whisperStep),
   workload('Whisper-tiny q8 step', 'whisperDecoderQ8', whisperStep, ROUNDED),
   workload('T5-small encoder, 32 tokens', 't5Encoder', source),
@@ -91,8 +92,9 @@ const REAL_MODELS = [
   workload('DistilGPT2 step', 'gpt2', gpt2Step),
   workload('DistilGPT2 q8 step', 'gpt2Q8', gpt2Step, ROUNDED),
   workload('Silero VAD, 32 ms', 'silero', frame),
-  workload('Piper, 48 symbols', 'piper', piperPhonemes),
-  workload('Kokoro, 12 symbols', 'kokoro', kokoroPhonemes, NOISY),
+  workload('Piper, 48 symbols', 'piper', piperPhonemes, AMPLIFIED.piper),
+  // No two runtimes give Kokoro the same waveform: see tests/models/voices.test.cjs.
+  { ...workload('Kokoro, 12 symbols', 'kokoro', kokoroPhonemes, ROUNDED), summarise: loudness },
 ];
 
 module.exports = { miniLmInputs, REAL_MODELS };

@@ -56,4 +56,4 @@ function expectSameTokens(ours, theirs, exact) {
   expect(others.filter(({ isNearTie }) => !isNearTie)).toEqual([]);
 }
 
-module.exports = { dataOf, expectAsAccurate, expectClose, expectSameTokens, onBoth };
+module.exports = { dataOf, expectAsAccurate, expectClose, expectSameTokens, onBoth, report };

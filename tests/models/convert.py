@@ -22,6 +22,10 @@ from skimage import data
 
 IMAGE_SIZE = (224, 224)
 SAMPLE_RATE = 16000
+PHONEMES = json.loads(Path(__file__).with_name("sentence.json").read_bytes())[
+    "phonemes"
+]
+KOKORO_EXCITATION = "/decoder/decoder/generator/Concat_3_output_0"
 
 
 def q8(source, target):
@@ -73,7 +77,7 @@ def kokoro_part(name, source, target):
     cuts = {
         "/decoder/decoder/Unsqueeze_output_0": "pitch",
         "/decoder/decoder/generator/m_source/l_sin_gen/Transpose_3_output_0": "angles",
-        "/decoder/decoder/generator/Concat_3_output_0": "excitation",
+        KOKORO_EXCITATION: "excitation",
     }
     model = onnx.load(source)
     for node in model.graph.node:
@@ -92,6 +96,23 @@ def kokoro_part(name, source, target):
     onnx.save(onnx.utils.Extractor(model).extract_model(*ports[name]), target)
 
 
+def kokoro_reference(source, tokenizer, voice, target):
+    """What ONNX Runtime's native build makes of sentence.json, and the excitation that it used."""
+    model = onnx.load(source)
+    model.graph.output.add().name = KOKORO_EXCITATION
+    vocabulary = json.loads(Path(tokenizer).read_bytes())["model"]["vocab"]
+    inputs = {
+        "input_ids": [[vocabulary[symbol] for symbol in f"${PHONEMES}$"]],
+        "style": np.fromfile(voice, "<f4").reshape(-1, 1, 256)[len(PHONEMES)],
+        "speed": np.float32([1]),
+    }
+    waveform, excitation = onnxruntime.InferenceSession(model.SerializeToString()).run(
+        None, inputs
+    )
+    reference = {"waveform": waveform[0].tolist(), "excitation": excitation[0].tolist()}
+    Path(target).write_text(json.dumps(reference))
+
+
 def photograph(target):
     Image.fromarray(data.chelsea()).save(target)
 
@@ -103,10 +124,7 @@ def pixels(source, target):
 def speech(piper, config_path, target):
     """Piper's reading of sentence.json, with a second of silence on either side."""
     config = json.loads(Path(config_path).read_bytes())
-    phonemes = json.loads(Path(__file__).with_name("sentence.json").read_bytes())[
-        "phonemes"
-    ]
-    ids = [config["phoneme_id_map"][symbol][0] for symbol in "_".join(f"^{phonemes}$")]
+    ids = [config["phoneme_id_map"][symbol][0] for symbol in "_".join(f"^{PHONEMES}$")]
     inputs = {
         "input": [ids],
         "input_lengths": [len(ids)],
@@ -121,5 +139,15 @@ def speech(piper, config_path, target):
         )
 
 
-COMMANDS = [q8, q4, fp16, qdq, kokoro_part, photograph, pixels, speech]
+COMMANDS = [
+    q8,
+    q4,
+    fp16,
+    qdq,
+    kokoro_part,
+    kokoro_reference,
+    photograph,
+    pixels,
+    speech,
+]
 {command.__name__: command for command in COMMANDS}[sys.argv[1]](*sys.argv[2:])

@@ -1,5 +1,5 @@
 // One interface over both runtimes: `load(path)` gives a model with `run(inputs)` and
-// `stream(feedback, state)`. `feedback` pairs outputs with the inputs that they become.
+// `stream(links, state)`. `links` pairs outputs with the inputs that they become.
 
 const { runFourlane, runOrt } = require('../support/runners.cjs');
 const { mapValues } = require('../support/values.cjs');
@@ -9,16 +9,24 @@ async function fourlane() {
   await fl.init({ threads: Number(process.env.FOURLANE_TEST_THREADS ?? 2) });
   return async (path) => {
     const model = await fl.loadModel(path);
-    const run = (inputs) => runFourlane(fl, model, inputs);
-    return { run, stream: (feedback, state) => streamByHand(run, feedback, state) };
+    return {
+      run: (inputs) => runFourlane(fl, model, inputs),
+      stream(links, state) {
+        const stream = model.stream({
+          feedback: Object.fromEntries(links.map(([output, input]) => [input, output])),
+          initial: mapValues(state, ({ dtype, shape, data }) => fl.tensor(data, { dtype, shape })),
+        });
+        return (inputs) => runFourlane(fl, stream, inputs);
+      },
+    };
   };
 }
 
-function streamByHand(run, feedback, initial) {
+function streamByHand(run, links, initial) {
   let state = initial;
   return async (inputs) => {
     const outputs = await run({ ...inputs, ...state });
-    state = Object.fromEntries(feedback.map(([output, input]) => [input, outputs[output]]));
+    state = Object.fromEntries(links.map(([output, input]) => [input, outputs[output]]));
     return outputs;
   };
 }
@@ -29,7 +37,7 @@ function onnxRuntime() {
   return async (path) => {
     const session = await ort.InferenceSession.create(path, { logSeverityLevel: 3 });
     const run = (inputs) => runOrt(ort, session, inputs);
-    return { run, stream: (feedback, state) => streamByHand(run, feedback, state) };
+    return { run, stream: (links, state) => streamByHand(run, links, state) };
   };
 }
 

@@ -1,7 +1,9 @@
-const { relativeError } = require('../support/values.cjs');
-const { dataOf, expectClose, onBoth } = require('./agreement.cjs');
+const { relativeError, value } = require('../support/values.cjs');
+const { dataOf, expectClose, onBoth, report } = require('./agreement.cjs');
 const { FILES } = require('./files.cjs');
-const { kokoroSentence, piperSentence } = require('./inputs.cjs');
+const { kokoroSentence, piperSentence, readJson } = require('./inputs.cjs');
+const { loudness } = require('./loudness.cjs');
+const { perform } = require('./tasks.cjs');
 
 const runOnce = async (file, inputs) => (await onBoth('run', { file, inputs: [inputs] })).flat();
 
@@ -15,7 +17,7 @@ test('Piper speaks', async () => {
 // float32 has two decimals, and then the phases of their spectrum, even in empty bins. ONNX
 // Runtime's own native and wasm builds give waveforms that differ by 0.13 of the largest value.
 // So each part gets ONNX Runtime's result for the part before, and the whole is compared by its
-// loudness, in which those two builds differ by 0.006.
+// loudness, which moves by 0.044 when PyTorch's STFT stands in for ONNX Runtime's.
 describe('Kokoro', () => {
   const sentence = kokoroSentence();
   let tone, excitation;
@@ -35,21 +37,21 @@ describe('Kokoro', () => {
     expectClose(ours, theirs);
   });
 
+  // The oracle is the native build, from which onnxruntime-web is itself 1.6e-4 away here.
   test('speaks, with the noise fixed', async () => {
-    const inputs = { ...sentence, excitation: excitation[1] };
-    const [ours, theirs] = dataOf(await runOnce(FILES.kokoroVocoder, inputs));
-    expectClose([ours], [theirs]);
+    const { excitation: rows, waveform } = readJson(FILES.kokoroReference);
+    const fixed = value('float32', [1, rows.length, rows[0].length], rows.flat());
+    const inputs = [{ ...sentence, excitation: fixed }];
+    const ours = await perform('fourlane', 'run', { file: FILES.kokoroVocoder, inputs });
+    expectClose(dataOf(ours), [waveform]);
   });
 
   test('speaks as published, as loudly in every 50 ms', async () => {
-    const WINDOW = 1200;
-    const loudness = (samples) =>
-      Array.from({ length: samples.length / WINDOW }, (_, i) =>
-        Math.hypot(...samples.subarray(i * WINDOW, (i + 1) * WINDOW)),
-      );
     const [ours, theirs] = dataOf(await runOnce(FILES.kokoro, sentence));
     expect(theirs.length).toBeGreaterThan(2 * 24000);
     expect(ours.length).toBe(theirs.length);
-    expect(relativeError(loudness(ours), loudness(theirs))).toBeLessThan(0.02);
+    const error = relativeError(loudness(ours), loudness(theirs));
+    report(`differs by ${error.toFixed(3)} of the loudest`);
+    expect(error).toBeLessThan(0.05);
   });
 });

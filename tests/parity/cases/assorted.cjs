@@ -113,7 +113,7 @@ module.exports = (add) => {
     (g, signal) =>
       [20, 16].map((length) => {
         const spectrum = g.STFT(signal, scalar(5, 'int64'), '', scalar(length, 'int64'));
-        return g.Greater(g.Slice(spectrum, ints(0, 1), ints(1, 2), ints(2, 3)), scalar(0));
+        return g.Sign(g.Slice(spectrum, ints(0, 1), ints(1, 2), ints(2, 3)));
       }),
   );
   add('windows and mel filters', { size: scalar(101, 'int64') }, (g, size) => [
