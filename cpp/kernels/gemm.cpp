@@ -66,7 +66,7 @@ struct Scheme {
 template <class T>
 Scheme choose_scheme(const Gemm<T>& p) {
   const Index depth = std::max<Index>(p.depth, 1);
-  const Index block_depth = slab_depth(depth);
+  const Index block_depth = slab_depth(depth, p.b_layout);
   if (p.b_layout != Layout::strided && !is_ready(p.b_layout) && p.rows == 1 && p.patches == nullptr)
     return {Method::decoded_row, block_depth};
   if (p.b_layout != Layout::strided || p.patches != nullptr || p.accumulates)
@@ -192,8 +192,8 @@ void present_b(const Gemm<T>& p, Method method, Index first, T* scratch, Strip<T
     pack_panels(sizeof(T), {b + first * p.b.row_stride, p.b.row_stride, p.b.column_stride},
                 strip.depth, p.columns, kWidth<T>, strip.panel_stride * sizeof(T), scratch);
   } else {
-    const std::byte* slab =
-        static_cast<const std::byte*>(p.b.data) + first / slab_depth(p.depth) * p.b.row_stride;
+    const std::byte* slab = static_cast<const std::byte*>(p.b.data) +
+                            first / slab_depth(p.depth, p.b_layout) * p.b.row_stride;
     if (is_ready(p.b_layout)) {
       strip.b = reinterpret_cast<const T*>(slab);
       strip.panel_stride = p.b.column_stride / Index{sizeof(T)};
@@ -259,8 +259,9 @@ void multiply_decoded_row(const Gemm<float>& p) {
   const auto* slab = static_cast<const std::byte*>(p.b.data);
   if (p.epilogue.bias != nullptr) std::copy_n(p.epilogue.bias, p.columns, p.c);
   if (p.epilogue.bias == nullptr) std::fill_n(p.c, p.columns, 0.0F);
-  for (Index first = 0; first < p.depth; first += slab_depth(p.depth), slab += p.b.row_stride) {
-    const Index depth = std::min(slab_depth(p.depth), p.depth - first);
+  for (Index first = 0; first < p.depth;
+       first += slab_depth(p.depth, p.b_layout), slab += p.b.row_stride) {
+    const Index depth = std::min(slab_depth(p.depth, p.b_layout), p.depth - first);
     std::array<float, kMaxSlabDepth> left{};
     std::copy_n(p.a + first, depth, left.begin());
     for (Index column = 0; column < p.columns; column += kWidth<float>) {

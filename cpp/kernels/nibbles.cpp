@@ -58,7 +58,7 @@ Index nibble_panel_bytes(Index rows) {
 void pack_nibbles(const BlockQuantization& weight, Index depth, Index columns, void* panels) {
   const WeightGeometry geometry = weight_geometry(Layout::nibble_panels, depth, columns);
   const Index blocks = divide_up(depth, weight.block);
-  const Index slab = slab_depth(depth);
+  const Index slab = slab_depth(depth, Layout::nibble_panels);
   parallel_ranges(
       divide_up(columns, kWidth), static_cast<double>(depth * kWidth), [&](Index begin, Index end) {
         for (Index panel = begin; panel < end; ++panel) {

@@ -8,8 +8,6 @@
 
 namespace fourlane::kernels {
 
-inline constexpr Index kNibbleGroup = 32;
-
 /// Each array has a row per column of the weight. `values` has a byte per element, in rows that are
 /// whole blocks. A block is a multiple of `kNibbleGroup`.
 struct BlockQuantization {

@@ -146,14 +146,14 @@ void pack_panels(Index element_size, const StridedMatrix& matrix, Index depth, I
 WeightGeometry weight_geometry(Layout layout, Index depth, Index columns) {
   const Index panel_bytes =
       layout == Layout::nibble_panels
-          ? nibble_panel_bytes(slab_depth(depth))
+          ? nibble_panel_bytes(slab_depth(depth, layout))
           : with_format(layout, [&]<class Format>(Format) {
               return Format::Header::kBytes +
                      slab_depth(depth) * kWidth * Index{sizeof(typename Format::Element)};
             });
   const Index panels = divide_up(columns, kWidth);
   check_shape({panels}, panel_bytes);
-  return {panels * panel_bytes, panel_bytes, divide_up(depth, slab_depth(depth))};
+  return {panels * panel_bytes, panel_bytes, divide_up(depth, slab_depth(depth, layout))};
 }
 
 void pack_weight(Layout layout, const StridedMatrix& matrix, const Quantization& quantization,

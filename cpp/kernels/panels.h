@@ -29,10 +29,12 @@ struct Quantization {
 /// left operand stays in the L1 cache.
 inline constexpr Index kMaxSlabDepth = 256;
 
-/// Several slabs are each whole groups of a 4-bit format.
-inline Index slab_depth(Index depth) {
-  return depth <= kMaxSlabDepth ? std::max<Index>(depth, 1)
-                                : round_up(divide_up(depth, divide_up(depth, kMaxSlabDepth)), 32);
+/// The rows that share a scale in a 4-bit panel.
+inline constexpr Index kNibbleGroup = 32;
+
+inline Index slab_depth(Index depth, Layout layout = Layout::strided) {
+  const Index even = depth > 0 ? divide_up(depth, divide_up(depth, kMaxSlabDepth)) : 1;
+  return layout == Layout::nibble_panels ? round_up(even, kNibbleGroup) : even;
 }
 
 /// A packed weight holds all the panels of one slab, then those of the next. Weights mostly come

@@ -4,8 +4,7 @@
 
 #include "ops/op.h"
 
-namespace fourlane {
-namespace ops {
+namespace fourlane::ops {
 
 /// (integers, scale, zero_point), which broadcast. The result has the scale's dtype.
 extern const Op kDequantize;
@@ -29,5 +28,4 @@ extern const Op kDequantizeBlocks;
 Tensor pack_blocks(const Tensor& bytes, const Tensor& scales, const Tensor& zero_points,
                    const Attributes& attributes);
 
-}  // namespace ops
-}  // namespace fourlane
+}  // namespace fourlane::ops
