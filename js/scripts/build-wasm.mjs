@@ -1,14 +1,15 @@
 // Compiles the engine to wasm. Objects and links are kept in the user's cache folder under a hash
 // of all that goes into them, so a second checkout, or npm's second `prepare`, costs nothing.
 
-import { createHash, randomUUID } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { existsSync, readdirSync } from 'node:fs';
 import { copyFile, mkdir, readFile, rename, rm, stat, utimes, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 
 import { cachePath } from './cache.mjs';
 import { ROOT, run, runInParallel } from './shell.mjs';
-import { emscripten, EMSCRIPTEN_VERSION } from './toolchain.mjs';
+import { dependenciesOf, hash, readSource } from './sources.mjs';
+import { emscripten } from './toolchain.mjs';
 
 export const BUILDS = ['simd128', 'simd128-threads', 'relaxed', 'relaxed-threads'];
 
@@ -63,35 +64,6 @@ const STANDARD_HEADERS = [
 ];
 
 const UNUSED_DAYS_BEFORE_REMOVAL = 14;
-
-/** @param {string[]} parts */
-function hash(parts) {
-  return createHash('sha256')
-    .update([EMSCRIPTEN_VERSION, ...parts].join('\0'))
-    .digest('hex')
-    .slice(0, 32);
-}
-
-/** @param {string} path Relative to the checkout. */
-function readSource(path) {
-  return readFileSync(join(ROOT, path), 'utf8');
-}
-
-/**
- * A source file and all the project's headers that it includes.
- * @param {string} source
- */
-function dependenciesOf(source) {
-  const files = new Set([source]);
-  for (const file of files) {
-    for (const [, header] of readSource(file).matchAll(/^#include "(.+)"/gm)) {
-      files.add(
-        existsSync(join(ROOT, 'cpp', header)) ? join('cpp', header) : join(dirname(file), header),
-      );
-    }
-  }
-  return [...files];
-}
 
 /**
  * Only vector code differs between SIMD128 and relaxed builds. Code that runs once, at load, is kept small.

@@ -1,10 +1,12 @@
 // Runs every linter and the type checker. With --fix, it formats the code instead.
 
 import { existsSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
+import { cachePath } from './cache.mjs';
 import { ROOT, run, runInParallel } from './shell.mjs';
+import { dependenciesOf, hash, readSource } from './sources.mjs';
 import { condaPackage, emscripten } from './toolchain.mjs';
 
 /** Each folder of cpp/ may include only those before it. */
@@ -37,8 +39,14 @@ async function checkLayering(file) {
   }
 }
 
-/** @param {string} file */
+/**
+ * A pass is remembered, by all that went into it, beside the build's objects.
+ * @param {string} file
+ */
 async function tidy(file) {
+  const inputs = ['.clang-tidy', 'js/scripts/lint.mjs', ...dependenciesOf(file)];
+  const passed = cachePath('build', `${hash([file, ...inputs.map(readSource)])}.tidy`);
+  if (existsSync(passed)) return;
   const isWasmOnly = file.startsWith('bindings/') || file.startsWith('tests/bench/');
   let target = nativeTarget;
   if (isWasmOnly) {
@@ -57,6 +65,8 @@ async function tidy(file) {
     '-DFIXTURES=""',
     ...target,
   ]);
+  await mkdir(cachePath('build'), { recursive: true });
+  await writeFile(passed, '');
 }
 
 /** @type {(() => Promise<unknown>)[]} */

@@ -37,7 +37,8 @@ const NO_TRACE = {
 
 test('every deterministic op has a case', () => {
   const notOps = `FourlaneError Tensor tensor init info shutdown memory dispose keep scope loadModel
-    compile customGradient checkpoint grad valueAndGrad valueAndGradOf mapTensors tensorsOf`;
+    compile customGradient checkpoint grad valueAndGrad valueAndGradOf mapTensors tensorsOf
+    walk retraceOn`;
   const random = 'Generator defaultGenerator seed rand randint randn randperm categorical dropout';
   const known = new Set([...`${notOps} ${random}`.split(/\s+/), ...CASES.map(({ op }) => op)]);
   const isForFiles = (name) => /Safetensors|Npy|ImageData/.test(name);
