@@ -60,8 +60,11 @@ const RUNTIMES = {
   },
 };
 
-/** The commands that the referee sends. `load` gives a runtime's module, and `locate` a file's source. */
-function contestant({ load, locate }) {
+/**
+ * The commands that the referee sends. `load` gives a runtime's module, `locate` a file's source,
+ * and `read` a source's bytes.
+ */
+function contestant({ load, locate, read }) {
   let runtime;
   let job;
 
@@ -90,11 +93,12 @@ function contestant({ load, locate }) {
       return runtime.info;
     },
 
-    prepare: (index) =>
-      begin(
-        () => runtime.prepare(WORKLOADS[index], locate(WORKLOADS[index].file)),
-        WORKLOADS[index].summarise,
-      ),
+    async prepare(index) {
+      const { file, dataFile, inputs, summarise, ...rest } = WORKLOADS[index];
+      const data = dataFile && new Uint8Array(await read(locate(dataFile)));
+      const workload = { ...rest, inputs: () => inputs(data) };
+      return begin(() => runtime.prepare(workload, locate(file)), summarise);
+    },
     prepareEager: (index) => begin(() => runtime.eager(EAGER_CASES[index])),
     prepareTraining: (network) => begin(() => runtime.training(network)),
     prepareTiny: () =>

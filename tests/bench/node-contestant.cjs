@@ -1,4 +1,4 @@
-const { existsSync } = require('node:fs');
+const { existsSync, readFileSync } = require('node:fs');
 const { join } = require('node:path');
 
 const { contestant } = require('./contestant.cjs');
@@ -18,6 +18,7 @@ const MODULES = {
 const folders = process.argv.slice(2);
 const commands = contestant({
   load: (name) => MODULES[name](),
+  read: readFileSync,
   locate: (file) => folders.map((folder) => join(folder, file)).find((path) => existsSync(path)),
 });
 process.on('message', async ([command, ...args]) =>

@@ -16,4 +16,8 @@ const MODULES = {
   },
 };
 
-globalThis.commands = contestant({ load: (name) => MODULES[name](), locate: (file) => `/${file}` });
+globalThis.commands = contestant({
+  load: (name) => MODULES[name](),
+  read: async (url) => (await fetch(url)).arrayBuffer(),
+  locate: (file) => `/${file}`,
+});

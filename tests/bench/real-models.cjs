@@ -67,9 +67,14 @@ const piperPhonemes = () => ({
   scales: value('float32', [3], [0, 1, 0]),
 });
 
-const kokoroPhonemes = () => ({
-  input_ids: tokens([1, 12], 43, 68),
-  style: random([1, 256], { low: -0.2, high: 0.2 }),
+/** "Good morning." It needs a real voice, as a random style makes the vocoder unstable. */
+const kokoroPhonemes = (voice) => ({
+  input_ids: value(
+    'int64',
+    [1, 15],
+    [0, 92, 156, 135, 46, 16, 55, 156, 76, 158, 56, 102, 112, 4, 0],
+  ),
+  style: value('float32', [1, 256], new Float32Array(voice.buffer).slice(13 * 256, 14 * 256)),
   speed: value('float32', [1], [1]),
 });
 
@@ -94,7 +99,11 @@ const REAL_MODELS = [
   workload('Silero VAD, 32 ms', 'silero', frame),
   workload('Piper, 48 symbols', 'piper', piperPhonemes, AMPLIFIED.piper),
   // No two runtimes give Kokoro the same waveform: see tests/models/voices.test.cjs.
-  { ...workload('Kokoro, 12 symbols', 'kokoro', kokoroPhonemes, ROUNDED), summarise: loudness },
+  {
+    ...workload('Kokoro, 1.5 s of speech', 'kokoro', kokoroPhonemes, ROUNDED),
+    dataFile: FILES.kokoroVoice,
+    summarise: loudness,
+  },
 ];
 
 module.exports = { miniLmInputs, REAL_MODELS };

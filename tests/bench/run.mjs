@@ -37,7 +37,8 @@ const { values: options } = parseArgs({
   },
 });
 const isWanted = (name) => new RegExp(options.only, 'i').test(name);
-const isMissing = ({ file, graph }) => !graph && !existsSync(cachePath('models', file));
+const isMissing = ({ graph, file, dataFile = file }) =>
+  !graph && ![file, dataFile].every((name) => existsSync(cachePath('models', name)));
 
 async function compileLimit(folder, build) {
   const { path, env } = await emscripten();
