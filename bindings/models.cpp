@@ -12,6 +12,8 @@
 
 namespace fourlane::graph {
 
+// The overload for lists finds these by their arguments, which skips an anonymous namespace.
+// NOLINTBEGIN(misc-use-anonymous-namespace)
 static void append_json(std::string& json, const Port::Axis& axis) {
   if (axis.size >= 0) {
     append_integer(json, axis.size);
@@ -32,6 +34,8 @@ static void append_json(std::string& json, const Port& port) {
   if (port.is_optional) json += R"(,"optional":true)";
   json += '}';
 }
+
+// NOLINTEND(misc-use-anonymous-namespace)
 
 }  // namespace fourlane::graph
 

@@ -137,7 +137,7 @@ void multiply(const Call& call, kernels::Gemm<Word> problem, int left_zero, Weig
 /// A vector of zero points runs along `axis`, counted from the end.
 Tensor centered(const Call& call, int input, Index depth, int axis) {
   constexpr Index kMaxExactDepth = (1 << 24) / (255 * 255);
-  const Tensor x = cast(call[input], depth <= kMaxExactDepth ? DType::float32 : DType::float64);
+  Tensor x = cast(call[input], depth <= kMaxExactDepth ? DType::float32 : DType::float64);
   if (!call.has(kLeftZero + input)) return x;
   const Tensor& zero = call[kLeftZero + input];
   Dims shape = zero.size() == 1 ? Dims{} : zero.shape();
@@ -148,7 +148,7 @@ Tensor centered(const Call& call, int input, Index depth, int axis) {
 
 Tensor finish_sums(const Call& call, const Tensor& sums, int field, int axis) {
   if (!call.has(kProductScale)) return cast(sums, DType::int32);
-  Dims shape = call[kProductScale].shape();
+  Dims shape = call[kProductScale].size() == 1 ? Dims{} : call[kProductScale].shape();
   for (int later = axis + 1; later < sums.rank(); ++later) shape.push_back(1);
   return cast(FusedOutput(call, field)
                   .apply_to(cast(sums, DType::float32) * reshape(call[kProductScale], shape), axis),

@@ -1,5 +1,7 @@
 #include "ops/losses.h"
 
+#include <cmath>
+
 #include "ops/activations.h"
 #include "ops/arithmetic.h"
 #include "ops/creation.h"
@@ -19,7 +21,7 @@ enum LossInput : std::uint8_t { kPredictions, kTargets, kMask };
 
 DType loss_dtype(const Operands& operands) {
   const double smoothing = operands.attributes.real(1);
-  if (!(smoothing >= 0 && smoothing <= 1))
+  if (std::isnan(smoothing) || smoothing < 0 || smoothing > 1)
     fail(ErrorCode::invalid_argument, "label smoothing must be from 0 to 1");
   return promote_to_floating(operands.dtype(kPredictions));
 }

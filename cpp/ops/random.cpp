@@ -105,7 +105,8 @@ Tensor categorical(const Call& call) {
 
 Tensor drop(const Call& call) {
   const double rate = call.attributes.real(0);
-  if (!(rate >= 0 && rate <= 1)) fail(ErrorCode::invalid_argument, "the rate must be from 0 to 1");
+  if (std::isnan(rate) || rate < 0 || rate > 1)
+    fail(ErrorCode::invalid_argument, "the rate must be from 0 to 1");
   // The noise reaches 1 just as often as an element is kept.
   const Tensor kept = floor(random_uniform(call[0], call[1].shape(), 1 - rate, 2 - rate));
   return call[1] * (cast(kept, call.dtype) * (rate < 1 ? 1 / (1 - rate) : 0));

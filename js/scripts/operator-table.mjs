@@ -56,6 +56,11 @@ Each of these is an error at load that names the cause.
 - Tensors that are sparse, or hold strings, complex numbers, 8-bit or 4-bit floats, or 2-bit integers.
 - Any attribute, value of an attribute or output that Fourlane does not implement. None is ignored or guessed.
 
+## Where ONNX Runtime differs
+
+A ConvTranspose with SAME padding gives the specification's size, the input's times the stride, also where
+the kernel is shorter than the stride. ONNX Runtime's result is then shorter.
+
 ## Random operators
 
 Each node has its own stream, which goes on from one run to the next. With a \`seed\` it is the same at every load

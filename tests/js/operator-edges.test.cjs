@@ -1,7 +1,7 @@
 // Forms that ONNX Runtime lacks or that have no single answer, checked against the specification.
 
 const fl = require('../support/fourlane.cjs');
-const { model } = require('../support/onnx.cjs');
+const { model, TYPES } = require('../support/onnx.cjs');
 const { runFourlane } = require('../support/runners.cjs');
 const { ints, random, scalar, value } = require('../support/values.cjs');
 
@@ -27,6 +27,52 @@ test('Gemm transposes the last two axes of a batch', async () => {
   const x = value('float32', [2, 2, 1], [1, 2, 3, 4]);
   const build = (g, x) => g.Gemm(x, value('float32', [2, 1], [10, 1]), scalar(0.5), { transA: 1 });
   expect(await run(x, build)).toEqual([[12.5, 34.5]]);
+});
+
+describe('integer products', () => {
+  const domain = 'com.microsoft';
+  const x = value('uint8', [2, 2], [1, 2, 3, 4]);
+  const weight = value('int8', [2, 2], [1, 2, 3, 4]);
+  const floats = (...elements) => value('float32', [elements.length], elements);
+
+  test('take a vector of left scales by row', async () => {
+    const build = (g, x) =>
+      g.MatMulIntegerToFloat(x, weight, floats(1, 100), floats(1, 0.5), { domain });
+    expect(await run(x, build)).toEqual([[7, 5, 1500, 1100]]);
+  });
+
+  test('share a weight although only one has zero points by row', async () => {
+    const wide = value('int8', [2, 4], [1, 0, 1, 2, 0, 1, 1, 2]);
+    const build = (g, x) => {
+      const shared = g.Identity(wide);
+      return [
+        g.MatMulInteger(x, shared),
+        g.MatMulInteger(x, shared, value('uint8', [2], [1, 2])),
+      ].map((name) => [name, { dtype: 'int32' }]);
+    };
+    expect(await run(x, build)).toEqual([
+      [1, 2, 3, 6, 3, 4, 7, 14],
+      [0, 1, 1, 2, 1, 2, 3, 6],
+    ]);
+  });
+
+  test('of two vectors have no axes', async () => {
+    const build = (g, x) => {
+      const product = g.DynamicQuantizeMatMul(x, value('int8', [2], [1, 2]), scalar(2), { domain });
+      return [product, [g.Shape(product), { dtype: 'int64' }]];
+    };
+    expect(await run(floats(255, 1), build)).toEqual([[514], []]);
+  });
+});
+
+test('a factor after a float16 convolution does not overflow its filters', async () => {
+  const build = (g, x) => {
+    const half = (operand) => g.Cast(operand, { to: TYPES.float16 });
+    const product = g.Conv(half(x), half(value('float32', [2, 1, 1], [512, -512])));
+    const scaled = g.Mul(product, half(value('float32', [2, 1], [256, 256])));
+    return g.Cast(scaled, { to: TYPES.float32 });
+  };
+  expect(await run(value('float32', [1, 1, 1], [2 ** -10]), build)).toEqual([[128, -128]]);
 });
 
 test('a scattered mean of integers does not wrap, and rounds down', async () => {

@@ -179,7 +179,8 @@ void lower_dynamic_quantize_matmul(NodeImport& node) {
 }
 
 void lower_matmul_integer_to_float(NodeImport& node) {
-  Value* product = scaled_product(node, {node.in(0), node.in(2), node.optional_in(4)},
+  Value* row_scale = aligned(node, node.in(2), node.in(0), -2);
+  Value* product = scaled_product(node, {node.in(0), row_scale, node.optional_in(4)},
                                   {node.in(1), node.in(3), node.optional_in(5)});
   node.out(node.cast(with_bias(node, product, 6), node.in(2)->type.dtype));
 }

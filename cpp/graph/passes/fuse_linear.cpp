@@ -55,6 +55,8 @@ bool absorb_factor(Program& program, Node& node, const Value* result, Value* fac
   if (!factor->constant || !product->is_per_column(*factor, *result) || !filters->constant ||
       filters->readers.size() != 1 || (bias != nullptr && !bias->constant))
     return false;
+  // Scaled filters may leave the range of a 16-bit float although the result does not.
+  if (compute_type(filters->type.dtype) != filters->type.dtype) return false;
   Builder builder(program, node);
   Dims shape = Dims::filled(filters->rank(), 1);
   shape[0] = -1;

@@ -56,21 +56,23 @@ Tensor packed_quantization(const Node& node) {
   return fits ? pack_quantized_weight(values, inputs[1], inputs[2]) : Tensor();
 }
 
-Tensor packed_for(const Node& node, const Tensor& weight) {
-  // Narrower matrices are multiplied by dot products, which read them as they are.
-  constexpr Index kMinColumns = 4;
+bool takes_packed_integers(const Node& node, const Tensor& weight) {
+  if (node.op == &ops::kIntegerConv)
+    return weight.rank() > 2 && node.attributes.integer(ops::kConvGroups) == 1;
   const auto has_one_zero_point = [&](int input, Index columns) {
     const Value* zero = node.input(input);
     return zero == nullptr || (zero->type.shape && (product(*zero->type.shape) == 1 ||
                                                     product(*zero->type.shape) == columns));
   };
-  if (node.op == &ops::kIntegerLinear || node.op == &ops::kIntegerConv) {
-    const bool fits = node.op == &ops::kIntegerConv
-                          ? weight.rank() > 2 && node.attributes.integer(ops::kConvGroups) == 1
-                          : weight.rank() == 2 && has_one_zero_point(ops::kLeftZero, 1) &&
-                                has_one_zero_point(ops::kRightZero, weight.shape()[1]);
-    return fits ? ops::pack_integer_weight(weight) : Tensor();
-  }
+  return weight.rank() == 2 && has_one_zero_point(ops::kLeftZero, 1) &&
+         has_one_zero_point(ops::kRightZero, weight.shape()[1]);
+}
+
+Tensor packed_for(const Node& node, const Tensor& weight) {
+  // Narrower matrices are multiplied by dot products, which read them as they are.
+  constexpr Index kMinColumns = 4;
+  if (node.op == &ops::kIntegerLinear || node.op == &ops::kIntegerConv)
+    return takes_packed_integers(node, weight) ? ops::pack_integer_weight(weight) : Tensor();
   if ((weight.dtype() != DType::float32 && weight.dtype() != DType::float16) ||
       compute_type(node.output()->type.dtype) != DType::float32)
     return {};
@@ -98,9 +100,10 @@ void pack_weights(Program& program, Node& node) {
       weight->constant.size() == 0 || is_needed_unpacked(program, *weight))
     return;
   const auto packs_alike = [&](const Node* reader) {
+    if (node.op == &ops::kIntegerLinear)
+      return reader->op == node.op && takes_packed_integers(*reader, weight->constant);
     return is_matrix_weight(*weight) ||
-           (reader->op == node.op &&
-            (node.op == &ops::kIntegerLinear || reader->attributes == node.attributes));
+           (reader->op == node.op && reader->attributes == node.attributes);
   };
   if (!std::ranges::all_of(weight->readers, packs_alike)) return;
   if (Tensor packed = packed_for(node, weight->constant))

@@ -74,9 +74,7 @@ export function applyToScalars(
       typeof operand === 'bigint' &&
       (operand >= 2n ** 63n ||
         operands.some((other) => other instanceof Tensor && other.dtype === 'uint64'));
-    made.push(
-      tensor(operand as number | bigint | boolean, { dtype: isUnsigned ? 'uint64' : undefined }),
-    );
+    made.push(tensor(operand, { dtype: isUnsigned ? 'uint64' : undefined }));
     return made[made.length - 1];
   };
   try {

@@ -61,7 +61,8 @@ export function arange(...args: (number | CreationOptions | undefined)[]): Tenso
     'arange',
     typeof args.at(-1) === 'number' ? undefined : (args.pop() as CreationOptions | undefined),
   );
-  const [start, stop, step = 1] = (args.length === 1 ? [0, ...args] : args) as number[];
+  const given = (args.length === 1 ? [0, ...args] : args) as (number | Tensor)[];
+  const [start, stop, step = 1] = given;
   // The length must not depend on how the bounds would round to the dtype.
   const isWhole = [start, stop, step].every(Number.isSafeInteger);
   const exact = dtypeCode(isWhole ? 'int64' : 'float64');
