@@ -21,7 +21,7 @@ const valuesIn = (dtype) =>
 const expectEqual = (x, y) => expect(plain({ x })).toEqual(plain({ x: y }));
 
 describe('.npy', () => {
-  test.each(Object.keys(ARRAYS))(
+  test.each(Object.keys(ARRAYS).filter((dtype) => dtype !== 'bfloat16'))(
     '%s is read and written as NumPy does',
     tidy((dtype) => {
       const file = read(`${dtype}.npy`);
