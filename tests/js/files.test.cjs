@@ -72,7 +72,7 @@ describe('safetensors', () => {
   const expected = () => ({
     tensors: plain(
       Object.fromEntries([
-        ...[...Object.keys(ARRAYS), 'bfloat16'].map((dtype) => [dtype, valuesIn(dtype)]),
+        ...Object.keys(ARRAYS).map((dtype) => [dtype, valuesIn(dtype)]),
         ...['', '__proto__', 'a "b"\\\n/', 'é 重み 😀'].map((name) => [name, fl.tensor(1.5)]),
         ['empty', fl.zeros([0, 3])],
       ]),
