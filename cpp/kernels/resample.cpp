@@ -1,9 +1,11 @@
 #include "kernels/resample.h"
 
+#include <algorithm>
 #include <array>
 
 #include "core/storage.h"
 #include "core/thread_pool.h"
+#include "simd/permute.h"
 #include "simd/simd.h"
 
 namespace fourlane::kernels {
@@ -17,7 +19,9 @@ class Pass {
  public:
   Pass(const Taps& taps, Index lines, Index inner)
       : taps_(&taps), lines_(lines), inner_(inner), width_(taps.output_size() * inner) {
-    if (inner < kLanes<T>) lay_out_lanes();
+    if (inner >= kLanes<T>) return;
+    lay_out_lanes();
+    if constexpr (std::is_same_v<T, float>) find_windows();
   }
 
   Index output_size() const { return lines_ * width_; }
@@ -40,9 +44,11 @@ class Pass {
       return;
     }
     parallel_ranges(items * lines_, cycles, [&](Index begin, Index end) {
-      for (; begin + 4 <= end; begin += 4)
-        mix_lanes<4>(x + begin * line, line, out + begin * width_);
-      for (; begin < end; ++begin) mix_lanes<1>(x + begin * line, line, out + begin * width_);
+      if constexpr (std::is_same_v<T, float>) {
+        if (is_windowed_)
+          return mix_lines<true>(x + begin * line, end - begin, out + begin * width_);
+      }
+      mix_lines<false>(x + begin * line, end - begin, out + begin * width_);
     });
   }
 
@@ -96,7 +102,39 @@ class Pass {
     }
   }
 
-  template <int Lines>
+  /// When an axis grows, the sources of each tap lie within one vector, so one load gets them all.
+  void find_windows() {
+    const Index last_start = taps_->input_size * inner_ - kLanes<T>;
+    if (last_start < 0) return;
+    for (LaneTap& tap : lane_taps_) {
+      Index end = 0;
+      tap.window = last_start;
+      for (int lane = 0; lane < kLanes<T>; ++lane) {
+        if (tap.weights[lane] == 0) continue;
+        tap.window = std::min(tap.window, tap.sources[lane]);
+        end = std::max(end, tap.sources[lane] + 1);
+      }
+      if (end - tap.window > kLanes<T>) return;
+      for (int lane = 0; lane < kLanes<T>; ++lane) {
+        tap.selectors[lane] =
+            tap.weights[lane] == 0
+                ? simd::kNoLane
+                : simd::lane_selector(static_cast<std::int32_t>(tap.sources[lane] - tap.window));
+      }
+    }
+    is_windowed_ = true;
+  }
+
+  template <bool Windowed>
+  void mix_lines(const T* x, Index count, T* out) const {
+    const Index line = taps_->input_size * inner_;
+    Index done = 0;
+    for (; done + 4 <= count; done += 4)
+      mix_lanes<4, Windowed>(x + done * line, line, out + done * width_);
+    for (; done < count; ++done) mix_lanes<1, Windowed>(x + done * line, line, out + done * width_);
+  }
+
+  template <int Lines, bool Windowed>
   void mix_lanes(const T* x, Index line, T* out) const {
     const Index* count = counts_.data();
     const LaneTap* tap = lane_taps_.data();
@@ -108,9 +146,15 @@ class Pass {
         const V weights = simd::load(tap->weights.data());
         simd::unroll<Lines>([&](int i) {
           V values{};
-          simd::unroll<kLanes<T>>(
-              [&](int lane) { values[lane] = x[i * line + tap->sources[lane]]; });
-          totals[i] = simd::multiply_add(weights != 0 ? values : V{}, weights, totals[i]);
+          if constexpr (Windowed) {
+            values = simd::permute(simd::load(x + i * line + tap->window),
+                                   simd::load(tap->selectors.data()));
+          } else {
+            simd::unroll<kLanes<T>>(
+                [&](int lane) { values[lane] = x[i * line + tap->sources[lane]]; });
+            values = weights != 0 ? values : V{};
+          }
+          totals[i] = simd::multiply_add(values, weights, totals[i]);
         });
       }
       simd::unroll<Lines>([&](int i) { store(out + i * width, totals[i]); });
@@ -120,6 +164,8 @@ class Pass {
   struct LaneTap {
     std::array<Index, kLanes<T>> sources{};
     std::array<T, kLanes<T>> weights{};
+    Index window = 0;
+    std::array<std::int32_t, kLanes<T>> selectors{};
   };
 
   const Taps* taps_;
@@ -127,6 +173,7 @@ class Pass {
   /// For each vector of a line, how many taps it has.
   std::vector<Index> counts_;
   std::vector<LaneTap> lane_taps_;
+  bool is_windowed_ = false;
 };
 
 }  // namespace
