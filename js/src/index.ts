@@ -8,7 +8,7 @@ export type { DType, TypedArray } from './dtype.js';
 export { type ErrorCode, FourlaneError } from './errors.js';
 export * from './io/files.js';
 export * from './io/image.js';
-export type { Source } from './io/source.js';
+export type { Source, SourceOptions } from './io/source.js';
 export { memory, type MemoryInfo } from './memory/heap.js';
 export { dispose, keep, scope } from './memory/scope.js';
 export { walk } from './memory/walk.js';

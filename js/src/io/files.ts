@@ -9,7 +9,7 @@ import { init } from '../runtime/init.js';
 import { fromBytes } from '../tensor/create.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { CHUNK_BYTES, pushChunk } from './chunks.js';
-import { openSource, type Source, toBytes } from './source.js';
+import { openSource, type Source, type SourceOptions, toBytes } from './source.js';
 
 type Bytes = ArrayBufferLike | ArrayBufferView;
 
@@ -123,20 +123,23 @@ export function encodeSafetensors(
 }
 
 /** Loads a .npy file. */
-export async function loadNpy(source: Source): Promise<Tensor> {
+export async function loadNpy(source: Source, options?: SourceOptions): Promise<Tensor> {
   await init();
   const parts: BlobPart[] = [];
-  for await (const chunk of (await openSource(source, undefined)).chunks)
+  for await (const chunk of (await openSource(source, options)).chunks)
     parts.push(chunk as Uint8Array<ArrayBuffer>);
   return decodeNpy(await new Blob(parts).arrayBuffer());
 }
 
 /** Loads a safetensors file. Its tensors go into place as they arrive. */
-export async function loadSafetensors(source: Source): Promise<Safetensors> {
+export async function loadSafetensors(
+  source: Source,
+  options?: SourceOptions,
+): Promise<Safetensors> {
   await init();
   const reader = new SafetensorsReader();
   try {
-    for await (const chunk of (await openSource(source, undefined)).chunks) reader.push(chunk);
+    for await (const chunk of (await openSource(source, options)).chunks) reader.push(chunk);
     return reader.finish();
   } finally {
     reader.dispose();

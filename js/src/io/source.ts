@@ -1,8 +1,16 @@
 import { classOf, FourlaneError, loadFailure } from '../errors.js';
 import { type ByteStream, platform } from '../platform/platform.js';
+import { findOnHub, type HubOptions, isHubName } from './hub.js';
 
-/** A URL, a path in Node, or the bytes themselves. */
+/** A URL, an `hf:` name, a path in Node, or the bytes themselves. */
 export type Source = string | URL | ArrayBufferLike | ArrayBufferView | Blob | Response;
+
+export interface SourceOptions extends HubOptions {
+  /** Stops the download or the load. The call rejects with the signal's reason. */
+  signal?: AbortSignal;
+  /** Whether a download is kept for next time. By default it is, where that is safe. */
+  cache?: boolean;
+}
 
 async function* chunksOf(
   stream: ReadableStream<Uint8Array> | null,
@@ -47,7 +55,8 @@ function fromResponse(response: Response, signal: AbortSignal | undefined): Byte
   return { chunks: chunksOf(response.body, signal), expectedSize };
 }
 
-async function open(source: Source, signal: AbortSignal | undefined): Promise<ByteStream> {
+async function open(source: Source, options: SourceOptions): Promise<ByteStream> {
+  const { signal } = options;
   const bytes = toBytes(source);
   if (bytes !== undefined) return fromBytes(bytes);
   switch (classOf(source)) {
@@ -59,6 +68,11 @@ async function open(source: Source, signal: AbortSignal | undefined): Promise<By
     case 'String':
     case 'URL': {
       const location = (source as string | URL).toString();
+      if (isHubName(location)) {
+        const { address, token } = findOnHub(location, options);
+        const headers = token === undefined ? undefined : { Authorization: `Bearer ${token}` };
+        return fromResponse(await fetch(address, { signal, headers }), signal);
+      }
       return (
         platform().openFile(location) ?? fromResponse(await fetch(location, { signal }), signal)
       );
@@ -82,10 +96,7 @@ function nameOf(source: Source): string {
 }
 
 /** Opens a source. A failure, now or in mid-stream, names the source and the cause. */
-export async function openSource(
-  source: Source,
-  signal: AbortSignal | undefined,
-): Promise<ByteStream> {
+export async function openSource(source: Source, options: SourceOptions = {}): Promise<ByteStream> {
   const explain = (cause: unknown): FourlaneError =>
     cause instanceof FourlaneError ? cause : loadFailure(nameOf(source), cause);
   async function* explained(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
@@ -96,7 +107,7 @@ export async function openSource(
     }
   }
   try {
-    const stream = await open(source, signal);
+    const stream = await open(source, options);
     return { ...stream, chunks: explained(stream.chunks) };
   } catch (cause) {
     throw explain(cause);

@@ -1,6 +1,7 @@
 // Finds the files that hold a model's external tensors.
 
-import { classOf, FourlaneError, loadFailure } from '../errors.js';
+import { FourlaneError, loadFailure } from '../errors.js';
+import { findFile, locationOf } from '../io/location.js';
 import type { Source } from '../io/source.js';
 import { platform } from '../platform/platform.js';
 
@@ -9,12 +10,10 @@ export type ExternalData = Readonly<Record<string, Source>>;
 
 /** Undefined unless the model has an address with a folder. */
 async function findBeside(model: Source, location: string): Promise<Source | undefined> {
-  if (!['String', 'URL'].includes(classOf(model))) return undefined;
-  const address = (model as string | URL).toString();
-  if (/^(data|blob):/i.test(address)) return undefined;
-  // Escaping keeps a name from being read as a query, or as "..".
-  const escaped = location.split('/').map(encodeURIComponent).join('/');
-  return platform().findFileBeside(address, location) ?? new URL(escaped, new Request(address).url);
+  const address = locationOf(model);
+  if (address === undefined) return undefined;
+  // The model chose this name, so on a disk it may not leave the folder through a link either.
+  return platform().findFileBeside(address, location) ?? findFile(address, 'beside', location);
 }
 
 export async function findExternalFile(

@@ -1,5 +1,5 @@
 import { classOf, FourlaneError } from '../errors.js';
-import { openSource, type Source } from '../io/source.js';
+import { openSource, type Source, type SourceOptions } from '../io/source.js';
 import { platform } from '../platform/platform.js';
 import { requireEngine } from '../runtime/engine.js';
 import { init } from '../runtime/init.js';
@@ -19,10 +19,8 @@ export interface Progress {
   total?: number;
 }
 
-export interface LoadOptions {
+export interface LoadOptions extends SourceOptions {
   onProgress?: (progress: Progress) => void;
-  /** Stops the download or the load. The call rejects with the signal's reason. */
-  signal?: AbortSignal;
   /** Whether the model runs in a worker. The default is true on a page's main thread, and otherwise false. */
   worker?: boolean;
   /** The tensors that `run` gives, by name, in place of the model's own outputs. */
@@ -58,7 +56,7 @@ export async function loadModel<Output extends ModelValue = Tensor>(
   return withSignal(signal, async (cancellation) => {
     validate(options);
     if (!worker) await init();
-    const { chunks, size, expectedSize = size } = await openSource(source, signal);
+    const { chunks, size, expectedSize = size } = await openSource(source, options);
     const settings = { fileSize: size, outputs, sizes };
     const session = worker
       ? new WorkerSession(settings)
@@ -81,7 +79,7 @@ export async function loadModel<Output extends ModelValue = Tensor>(
       total = files.reduce((sum, file) => sum + file.size, loaded);
       for (const [index, file] of files.entries()) {
         const external = await findExternalFile(source, file.location, externalData);
-        await pushFile(index, (await openSource(external, signal)).chunks, file.size);
+        await pushFile(index, (await openSource(external, options)).chunks, file.size);
       }
       return new Model<Output>(session, await session.finish(cancellation));
     } catch (error) {

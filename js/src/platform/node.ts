@@ -19,7 +19,7 @@ const FILE_CHUNK_BYTES = 1 << 20;
 const execArgv: string[] = [];
 
 function isFile(location: string): boolean {
-  return !/^(https?|data|blob):/i.test(location);
+  return !/^(https?|data|blob|hf):/i.test(location);
 }
 
 function pathOf(location: string): string {
@@ -87,6 +87,8 @@ export const nodePlatform: Platform = {
   writeFile: writeAtomically,
   yieldTask: () => setImmediate(),
   sleep: (milliseconds) => setTimeout(milliseconds),
+  environment: (name) => process.env[name],
+  isFile,
   openFile: (location) => (isFile(location) ? streamFile(location) : undefined),
   findFileBeside: (location, relativePath) =>
     isFile(location) ? findBeside(location, relativePath) : undefined,

@@ -46,6 +46,10 @@ export interface Platform {
   /** Lets other tasks run, without the delay of a timer. */
   yieldTask(): Promise<void>;
   sleep(milliseconds: number): Promise<void>;
+  /** An environment variable, on a host that has them. */
+  environment?(name: string): string | undefined;
+  /** Whether `location` is a path or a file URL, on a host that has files. */
+  isFile?(location: string): boolean;
   /** Undefined if `location` is something to fetch rather than a file. */
   openFile(location: string): Promise<ByteStream> | undefined;
   /** The path of a file within another's folder, which links must not leave. Undefined likewise. */
