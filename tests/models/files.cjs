@@ -9,8 +9,9 @@ const T5 = 'google-t5/t5-small';
 const GPT2 = 'distilbert/distilgpt2';
 const PIPER = 'rhasspy/piper-voices';
 const KOKORO = 'onnx-community/Kokoro-82M-v1.0-ONNX';
+const SMOLLM = 'HuggingFaceTB/SmolLM2-135M-Instruct';
 
-const REPOSITORIES = { MINILM, RESNET, MOBILENET, VIT, WHISPER, T5, GPT2, PIPER, KOKORO };
+const REPOSITORIES = { MINILM, RESNET, MOBILENET, VIT, WHISPER, T5, GPT2, PIPER, KOKORO, SMOLLM };
 
 const FILES = {
   miniLm: `${MINILM}/onnx/model.onnx`,
@@ -40,6 +41,16 @@ const FILES = {
   kokoroTokenizer: `${KOKORO}/tokenizer.json`,
   kokoroReference: `${KOKORO}/parts/reference.json`,
   kokoroVoice: `${KOKORO}/voices/af_heart.bin`,
+  smolLmConfig: `${SMOLLM}/config.json`,
+  smolLmWeights: `${SMOLLM}/model.safetensors`,
+  smolLmTokenizer: `${SMOLLM}/tokenizer.json`,
+  smolLmTokenizerConfig: `${SMOLLM}/tokenizer_config.json`,
+  smolLm: `${SMOLLM}/f16.gguf`,
+  smolLmQ8: `${SMOLLM}/q8_0.gguf`,
+  smolLmQ4: `${SMOLLM}/q4_0.gguf`,
+  // The same model, padded with zeros to a width of 768, which admits K-quants.
+  wideLm: `${SMOLLM}/wide/f16.gguf`,
+  wideLmQ4: `${SMOLLM}/wide/q4_k_m.gguf`,
   photograph: 'inputs/cat.png',
   pixels: 'inputs/cat.rgb',
   speech: 'inputs/speech.wav',

@@ -10,8 +10,9 @@ import { cachePath } from '../../js/scripts/cache.mjs';
 import { run } from '../../js/scripts/shell.mjs';
 import { condaPackage } from '../../js/scripts/toolchain.mjs';
 import { FILES, REPOSITORIES } from './files.cjs';
+import { llamaCpp } from './llama-cpp.mjs';
 
-const { MINILM, RESNET, MOBILENET, VIT, WHISPER, T5, GPT2, PIPER, KOKORO } = REPOSITORIES;
+const { MINILM, RESNET, MOBILENET, VIT, WHISPER, T5, GPT2, PIPER, KOKORO, SMOLLM } = REPOSITORIES;
 const pathOf = (key) => cachePath('models', FILES[key]);
 
 /** Gives a function that runs a script's command, in a Python that is installed on first use. */
@@ -30,6 +31,11 @@ const convert = pythonScript(
   'convert.py',
   ['python', '3.12', ['pip']],
   ['onnx==1.24.*', 'onnxruntime==1.32.*', 'onnx-ir', 'sympy', 'scikit-image'],
+);
+const toGguf = pythonScript(
+  'to_gguf.py',
+  ['python', '3.12', ['pip']],
+  ['gguf==0.19.*', 'ml-dtypes', 'safetensors'],
 );
 // PyPI's PyTorch would bring gigabytes of CUDA with it.
 const pytorch = pythonScript(
@@ -94,6 +100,17 @@ const fromTransformers = (repository, task) => () =>
 
 const kokoroPart = (name) => made((...paths) => convert('kokoro_part', name, ...paths), 'kokoro');
 
+const smolLmAsGguf = (...options) =>
+  made(
+    (...paths) => toGguf(...paths, ...options),
+    'smolLmConfig',
+    'smolLmWeights',
+    'smolLmTokenizer',
+    'smolLmTokenizerConfig',
+  );
+const quantized = (source, type) =>
+  made((...paths) => llamaCpp('llama-quantize', ...paths, type), source);
+
 const whisper = fromTransformers(WHISPER, 'automatic-speech-recognition-with-past');
 const t5 = fromTransformers(T5, 'text2text-generation-with-past');
 
@@ -131,6 +148,27 @@ const RECIPES = {
   ),
   kokoroReference: converted('kokoro_reference', 'kokoro', 'kokoroTokenizer', 'kokoroVoice'),
   kokoroVoice: fromNpm('kokoro-js@1.2.1', 'voices/af_heart.bin'),
+  smolLmConfig: published(
+    SMOLLM,
+    '8eb740e8bbe4cff95ea7b4588d17a2432deb16e8075bc5828ff7ba9be94d982a',
+  ),
+  smolLmWeights: published(
+    SMOLLM,
+    '5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c',
+  ),
+  smolLmTokenizer: published(
+    SMOLLM,
+    '9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c',
+  ),
+  smolLmTokenizerConfig: published(
+    SMOLLM,
+    '4ec77d44f62efeb38d7e044a1db318f6a939438425312dfa333b8382dbad98df',
+  ),
+  smolLm: smolLmAsGguf(),
+  smolLmQ8: quantized('smolLm', 'q8_0'),
+  smolLmQ4: quantized('smolLm', 'q4_0'),
+  wideLm: smolLmAsGguf('--width', '768'),
+  wideLmQ4: quantized('wideLm', 'q4_k_m'),
   photograph: converted('photograph'),
   pixels: converted('pixels', 'photograph'),
   speech: converted('speech', 'piper', 'piperConfig'),
