@@ -2,7 +2,7 @@
 
 import { rm, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 
 import { build } from 'esbuild';
 
@@ -27,7 +27,7 @@ function bundle(entry, output, options) {
 }
 
 /** Entry points that are built on the main one. */
-const EXTRAS = ['nn', 'optim', 'ort'];
+const EXTRAS = ['nn', 'optim', 'ort', 'text'];
 
 /**
  * Leaves imports of the main entry point as imports, so that there is one runtime.
@@ -41,6 +41,53 @@ function sharing(path) {
       builder.onResolve({ filter: /^fourlane$/ }, () => ({ path, external: true }));
     },
   };
+}
+
+/**
+ * Links the text code's imports of js/src/shared to the running runtime, and refuses any other
+ * import from outside its folder, which would make a second copy.
+ * @param {string} contents A module whose exports are the runtime's.
+ * @param {RegExp} allowed
+ * @returns {import('esbuild').Plugin}
+ */
+function linking(contents, allowed) {
+  return {
+    name: 'runtime',
+    setup(builder) {
+      builder.onResolve({ filter: /^(\.\.\/|fourlane$)/ }, ({ path, importer }) => {
+        if (dirname(importer) !== join(ROOT, 'js/src/text')) return undefined;
+        return allowed.test(path)
+          ? { path: 'runtime', namespace: 'linked' }
+          : { errors: [{ text: `only types may come from ${path}; see js/src/shared` }] };
+      });
+      builder.onLoad({ filter: /./, namespace: 'linked' }, () => ({ contents }));
+    },
+  };
+}
+
+/**
+ * Bundles `fourlane/text` for one host, and its classes for the worker: a function of the runtime.
+ * @param {'node' | 'web'} host
+ */
+function bundleText(host) {
+  const [main, entry, worker, exporting] =
+    host === 'node'
+      ? ['./node.cjs', 'text.node.cjs', 'text-worker.cjs', 'module.exports =']
+      : ['./web.mjs', 'text.mjs', 'text-worker.js', 'export default'];
+  const internals = "import { internals } from 'fourlane'; module.exports = internals;";
+  return [
+    bundle(`text/${host}`, entry, {
+      format: host === 'node' ? 'cjs' : 'esm',
+      plugins: [linking(internals, /\/shared\//), sharing(main)],
+    }),
+    bundle('text/hosted', worker, {
+      format: 'iife',
+      globalName: 'hosted',
+      banner: { js: `${exporting} (runtime) => {` },
+      footer: { js: 'return hosted;\n};' },
+      plugins: [linking('module.exports = runtime;', /\/shared\/engine-side/)],
+    }),
+  ];
 }
 
 /**
@@ -67,7 +114,9 @@ export async function buildJs() {
     bundle('entry/node-worker', 'node-worker.cjs', node),
     bundle('entry/web', 'web.mjs', { format: 'esm' }),
     bundle('entry/web-worker', 'web-worker.js', { format: 'esm' }),
-    ...EXTRAS.flatMap((name) => [
+    ...bundleText('node'),
+    ...bundleText('web'),
+    ...EXTRAS.filter((name) => name !== 'text').flatMap((name) => [
       bundle(`${name}/index`, `${name}.node.cjs`, { ...node, plugins: [sharing('./node.cjs')] }),
       bundle(`${name}/index`, `${name}.mjs`, { format: 'esm', plugins: [sharing('./web.mjs')] }),
     ]),

@@ -35,6 +35,8 @@ export {
 } from './ops/random.js';
 export type { Build, InitOptions, RuntimeInfo } from './runtime/info.js';
 export { info, init, shutdown } from './runtime/init.js';
+/** @internal For the package's other entry points. */
+export * as internals from './shared/caller-side.js';
 export { tensor, type TensorOptions, type TensorSource } from './tensor/create.js';
 export type { Element, NestedElements } from './tensor/read.js';
 export { Tensor } from './tensor/tensor.js';

@@ -36,7 +36,7 @@ const NO_TRACE = {
 };
 
 test('every deterministic op has a case', () => {
-  const notOps = `FourlaneError Tensor tensor init info shutdown memory dispose keep scope loadModel
+  const notOps = `FourlaneError Tensor tensor init internals info shutdown memory dispose keep scope loadModel
     compile customGradient checkpoint grad valueAndGrad valueAndGradOf mapTensors tensorsOf
     walk retraceOn`;
   const random = 'Generator defaultGenerator seed rand randint randn randperm categorical dropout';

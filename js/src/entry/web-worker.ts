@@ -1,15 +1,19 @@
 import { expose } from 'comlink';
 
-import { ModelService } from '../model/service.js';
+import { type Extension, ModelService } from '../model/service.js';
 import { setPlatform } from '../platform/platform.js';
 import { type WebAssets, webPlatform } from '../platform/web.js';
+
+async function loadExtension(url: string): Promise<Extension> {
+  return ((await import(/* @vite-ignore */ url)) as { default: Extension }).default;
+}
 
 // The first message says where the bundler has put the package's files.
 addEventListener(
   'message',
   ({ data }: MessageEvent<WebAssets>) => {
     setPlatform(webPlatform(() => data));
-    expose(new ModelService());
+    expose(new ModelService(loadExtension));
   },
   { once: true },
 );

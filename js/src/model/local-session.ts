@@ -1,11 +1,12 @@
 import { FourlaneError } from '../errors.js';
-import { CHUNK_BYTES, pushChunk } from '../io/chunks.js';
+import { pushInSlices } from '../io/chunks.js';
 import { callWith, takeResults } from '../ops/dispatch.js';
 import type { Engine } from '../runtime/engine.js';
 import { Watch } from '../runtime/native.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { active } from '../transforms/state.js';
 import type { Cancellation } from './cancellation.js';
+import { Handle } from './handle.js';
 import type { ProfileEvent } from './profile.js';
 import type {
   Description,
@@ -17,6 +18,7 @@ import type {
   Timings,
 } from './session.js';
 import { inSlices } from './slices.js';
+import { Turns } from './turns.js';
 
 /** How long the hardware limit is measured for, after each run of a profile. */
 const LIMIT_MS = 15;
@@ -29,37 +31,34 @@ interface OpenStream {
 
 /** A model in this thread's engine. */
 export class LocalSession implements Session {
-  private handle: number;
+  private readonly handle: Handle;
   private readonly streams = new Map<number, OpenStream>();
 
   /** Runs take turns, so that only one holds its intermediate results at a time. */
-  private queue: Promise<unknown> = Promise.resolve();
+  private readonly turns = new Turns();
 
   constructor(
     private readonly host: Engine,
     { fileSize, outputs, sizes }: SessionOptions,
   ) {
-    this.handle = host.check(host.native.createSession(fileSize ?? -1));
-    host.onShutdown.add(this.dispose);
-    for (const name of outputs) host.check(host.native.requestOutput(this.handle, name));
+    this.handle = new Handle(host, host.native.createSession(fileSize ?? -1), (session) => {
+      for (const id of this.streams.keys()) this.closeStream(id);
+      host.native.destroySession(session);
+    });
+    for (const name of outputs) host.check(host.native.requestOutput(this.handle.live(), name));
     for (const [name, size] of Object.entries(sizes))
-      host.check(host.native.fixSize(this.handle, name, size));
+      host.check(host.native.fixSize(this.handle.live(), name, size));
   }
 
-  async push(file: number, chunk: Uint8Array, cancellation: Cancellation): Promise<void> {
+  push(file: number, chunk: Uint8Array, cancellation: Cancellation): Promise<void> {
     const { host } = this;
-    let done = 0;
-    await inSlices(cancellation, () => {
-      const session = this.liveHandle();
-      pushChunk(host, chunk.subarray(done, (done += CHUNK_BYTES)), (address, length) =>
-        host.native.pushChunk(session, file, address, length),
-      );
-      return done >= chunk.length;
-    });
+    return pushInSlices(host, this.handle, chunk, cancellation, (session, address, length) =>
+      host.native.pushChunk(session, file, address, length),
+    );
   }
 
   externalFiles(): Promise<ExternalFile[]> {
-    const files = this.takeJson(this.host.native.describeExternalFiles(this.liveHandle()));
+    const files = this.host.takeJson(this.host.native.describeExternalFiles(this.handle.live()));
     return Promise.resolve(files as ExternalFile[]);
   }
 
@@ -67,9 +66,9 @@ export class LocalSession implements Session {
     const { host } = this;
     await inSlices(
       cancellation,
-      (time) => host.check(host.native.stepLoad(this.liveHandle(), time)) === 1,
+      (time) => host.check(host.native.stepLoad(this.handle.live(), time)) === 1,
     );
-    return this.takeJson(host.native.describeModel(this.liveHandle())) as Description;
+    return this.host.takeJson(host.native.describeModel(this.handle.live())) as Description;
   }
 
   async run(
@@ -108,8 +107,8 @@ export class LocalSession implements Session {
       const timings: Timings = { runs: [], limitGflops: 0 };
       for (let run = started.at(-1); run !== undefined; run = started.at(-1)) {
         await this.complete(run, cancellation);
-        this.liveHandle();
-        timings.runs.push(this.takeJson(host.native.describeProfile(run)) as ProfileEvent[]);
+        this.handle.live();
+        timings.runs.push(this.host.takeJson(host.native.describeProfile(run)) as ProfileEvent[]);
         host.native.destroyRun(run);
         started.pop();
         const limit = host.check(host.native.measureLimit(LIMIT_MS)) / 1e9;
@@ -123,7 +122,7 @@ export class LocalSession implements Session {
 
   openStream(id: number, tensors: Tensor[]): void {
     const { host } = this;
-    const session = this.liveHandle();
+    const session = this.handle.live();
     const handle = callWith(host, 'stream', tensors, () =>
       host.native.createStream(session, tensors.length),
     );
@@ -141,22 +140,13 @@ export class LocalSession implements Session {
     this.streams.delete(id);
   }
 
-  readonly dispose = (): void => {
-    if (this.handle === 0) return;
-    for (const id of this.streams.keys()) this.closeStream(id);
-    this.host.native.destroySession(this.handle);
-    this.host.onShutdown.delete(this.dispose);
-    this.handle = 0;
-  };
-
-  private takeJson(status: number): unknown {
-    this.host.check(status);
-    return JSON.parse(this.host.native.takeText());
+  dispose(): void {
+    this.handle.dispose();
   }
 
   private startRun(inputs: Tensor[], watch: number, step?: StreamStep): number {
     const { host } = this;
-    const session = this.liveHandle();
+    const session = this.handle.live();
     const stream = step && this.liveStream(step);
     if (stream && stream.finishedStep === step.follows) host.native.advanceStream(stream.handle);
     return callWith(host, 'run', inputs, () =>
@@ -166,19 +156,17 @@ export class LocalSession implements Session {
 
   private complete(run: number, cancellation: Cancellation): Promise<void> {
     const { host } = this;
-    const turn = this.queue.then(() =>
+    return this.turns.take(() =>
       inSlices(cancellation, (time) => {
-        this.liveHandle();
+        this.handle.live();
         return host.check(host.native.stepRun(run, time)) === 1;
       }),
     );
-    this.queue = turn.catch(() => undefined);
-    return turn;
   }
 
   private takeOutputs(run: number, step: StreamStep | undefined): Tensor[] {
     const { host } = this;
-    const session = this.liveHandle();
+    const session = this.handle.live();
     const stream = step && this.liveStream(step);
     if (stream) stream.finishedStep = step.step;
     return takeResults(host, host.native.takeOutputs(session, stream?.handle ?? 0, run));
@@ -188,10 +176,5 @@ export class LocalSession implements Session {
     const stream = this.streams.get(step.stream);
     if (stream === undefined) throw new FourlaneError('disposed', 'the stream was disposed of');
     return stream;
-  }
-
-  private liveHandle(): number {
-    if (this.handle === 0) throw new FourlaneError('disposed', 'the model was disposed of');
-    return this.handle;
   }
 }

@@ -6,22 +6,22 @@ const forgotten = new FinalizationRegistry<() => void>((release) => {
   release();
 });
 
-/** The life of a model or a stream: its calls, and its end by disposal or by collection. */
-export class Owner {
+/** The life of a model, or of a stream or generation within one: its calls, and its end by disposal or by collection. */
+export class Owner<Target = Session> {
   private isDisposed = false;
   private readonly running = new Set<Cancellation>();
 
   /** `release` must not refer to the owner. A parent lives at least as long as its child. */
   constructor(
-    private readonly kind: 'model' | 'stream',
-    private readonly session: Session,
+    private readonly kind: string,
+    private readonly session: Target,
     private readonly release: () => void,
-    private readonly parent?: Owner,
+    private readonly parent?: Owner<Target>,
   ) {
     forgotten.register(this, release, this);
   }
 
-  liveSession(user: string): Session {
+  liveSession(user: string): Target {
     if (this.isDisposed) throw this.disposedError(user);
     return this.parent?.liveSession(user) ?? this.session;
   }
@@ -30,7 +30,7 @@ export class Owner {
   call<T>(
     user: string,
     signal: AbortSignal | undefined,
-    work: (session: Session, cancellation: Cancellation) => Promise<T>,
+    work: (session: Target, cancellation: Cancellation) => Promise<T>,
   ): Promise<T> {
     return withSignal(signal, async (cancellation) => {
       const session = this.liveSession(user);

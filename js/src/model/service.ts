@@ -1,103 +1,79 @@
-import { FourlaneError } from '../errors.js';
+import { FourlaneError, loadFailure } from '../errors.js';
 import { requireEngine } from '../runtime/engine.js';
 import type { InitOptions, RuntimeInfo } from '../runtime/info.js';
 import { init } from '../runtime/init.js';
+import * as shared from '../shared/engine-side.js';
 import { Cancellation } from './cancellation.js';
-import { LocalSession } from './local-session.js';
-import type { Description, ExternalFile, RunSettings, SessionOptions, Timings } from './session.js';
+import { type Hosted, type HostedClass, invoke } from './channel.js';
+import { PackedSession } from './packed-session.js';
 import { beginSlice } from './slices.js';
-import { moving, pack, type PackedTensor, type Reply, toReply, unpack } from './transport.js';
-import { lend } from './values.js';
+import { carrying, type ClassName, type Reply, toReply } from './transport.js';
 
-/** What the worker offers. The other side numbers the sessions and the calls. */
+type Classes = Record<string, HostedClass>;
+
+/** Code that the worker loads on demand. It is given the worker's runtime, and has no copy of it. */
+export type Extension = (runtime: typeof shared) => Classes;
+
+interface Call {
+  id: number;
+  number: number;
+  name: string;
+  message: unknown;
+}
+
+/** What the worker offers. The other side numbers the models and the calls. */
 export class ModelService {
-  private readonly sessions = new Map<number, LocalSession>();
+  private started: Promise<unknown> | undefined;
+  private readonly extensions = new Map<string, Classes>();
+  private readonly models = new Map<number, Promise<Hosted>>();
   private readonly calls = new Map<number, Cancellation>();
 
+  constructor(private readonly loadExtension: (location: string) => Promise<Extension>) {}
+
   start(options: InitOptions): Promise<Reply<RuntimeInfo>> {
-    return toReply(() => init(options));
+    return toReply(() => (this.started = init(options)));
   }
 
-  open(id: number, options: SessionOptions): Promise<Reply<void>> {
-    return toReply(() => {
-      this.sessions.set(id, new LocalSession(requireEngine(), options));
-    });
-  }
-
-  push(id: number, call: number, file: number, chunk: Uint8Array): Promise<Reply<void>> {
-    return this.serve(id, call, (session, cancellation) => session.push(file, chunk, cancellation));
-  }
-
-  externalFiles(id: number, call: number): Promise<Reply<ExternalFile[]>> {
-    return this.serve(id, call, (session) => session.externalFiles());
-  }
-
-  finish(id: number, call: number): Promise<Reply<Description>> {
-    return this.serve(id, call, (session, cancellation) => session.finish(cancellation));
-  }
-
-  async run(
-    id: number,
-    call: number,
-    packedInputs: PackedTensor[],
-    settings: RunSettings,
-  ): Promise<Reply<PackedTensor[]>> {
-    const reply = await this.serve(id, call, async (session, cancellation) => {
-      const outputs = await lend(unpack(packedInputs), (inputs) =>
-        session.run(inputs, settings, cancellation),
-      );
-      return lend(outputs, pack);
-    });
-    return 'value' in reply ? moving(reply, reply.value) : reply;
-  }
-
-  profile(
-    id: number,
-    call: number,
-    packedInputs: PackedTensor[],
-    runs: number,
-  ): Promise<Reply<Timings>> {
-    return this.serve(id, call, (session, cancellation) =>
-      lend(unpack(packedInputs), (inputs) => session.profile(inputs, runs, cancellation)),
+  open(id: number, kind: ClassName, options: unknown): void {
+    const opening = Promise.all([this.findClass(kind), this.started]).then(
+      ([Kind]) => new Kind(requireEngine(), options as never),
     );
+    // The first call reports a failure, but the load may end before there is one.
+    opening.catch(() => undefined);
+    this.models.set(id, opening);
   }
 
-  openStream(id: number, stream: number, packed: PackedTensor[]): Promise<Reply<void>> {
-    return toReply(() => {
-      lend(unpack(packed), (tensors) => this.sessions.get(id)?.openStream(stream, tensors));
-    });
-  }
-
-  resetStream(id: number, stream: number): Promise<Reply<void>> {
-    return toReply(() => this.sessions.get(id)?.resetStream(stream));
-  }
-
-  closeStream(id: number, stream: number): Promise<Reply<void>> {
-    return toReply(() => this.sessions.get(id)?.closeStream(stream));
-  }
-
-  cancel(call: number): void {
-    this.calls.get(call)?.cancel(new Error('cancelled'));
-  }
-
-  close(id: number): Reply<undefined> {
-    this.sessions.get(id)?.dispose();
-    this.sessions.delete(id);
-    return { value: undefined };
-  }
-
-  private serve<T>(
-    id: number,
-    call: number,
-    work: (session: LocalSession, cancellation: Cancellation) => Promise<T>,
-  ): Promise<Reply<T>> {
-    beginSlice();
+  async call({ id, number, name, message }: Call): Promise<Reply<unknown>> {
     const cancellation = new Cancellation();
-    this.calls.set(call, cancellation);
-    return toReply(() => {
-      const session = this.sessions.get(id);
-      if (session === undefined) throw new FourlaneError('disposed', 'the model was disposed of');
-      return work(session, cancellation);
-    }).finally(() => this.calls.delete(call));
+    this.calls.set(number, cancellation);
+    const reply = await toReply(async () => {
+      const model = await this.models.get(id);
+      if (model === undefined) throw new FourlaneError('disposed', 'the model was disposed of');
+      beginSlice();
+      return invoke(model, name, message, cancellation);
+    });
+    this.calls.delete(number);
+    return 'value' in reply ? carrying(reply, reply.value) : reply;
+  }
+
+  cancel(number: number): void {
+    this.calls.get(number)?.cancel(new Error('cancelled'));
+  }
+
+  close(id: number): Promise<Reply<void>> {
+    const opening = this.models.get(id);
+    this.models.delete(id);
+    return toReply(async () => (await opening)?.dispose());
+  }
+
+  private async findClass(kind: ClassName): Promise<HostedClass> {
+    if (kind === 'onnx') return PackedSession;
+    const { location, name } = kind;
+    const extension = await this.loadExtension(location).catch((cause: unknown) => {
+      throw loadFailure(location, cause);
+    });
+    const classes = this.extensions.get(location) ?? extension(shared);
+    this.extensions.set(location, classes);
+    return classes[name];
   }
 }

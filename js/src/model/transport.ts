@@ -13,6 +13,9 @@ export interface PackedTensor {
   buffer: ArrayBuffer;
 }
 
+/** A class that the worker can make: its own, or one from a file that it loads. */
+export type ClassName = 'onnx' | { location: string; name: string };
+
 export type Reply<T> = { value: T } | { code: ErrorCode; message: string };
 
 /** Copies the tensors, so that sending them detaches nothing of the user's. */
@@ -24,12 +27,24 @@ export function pack(tensors: Tensor[]): PackedTensor[] {
   }));
 }
 
-/** Marks `message` to be sent with the tensors' buffers moved rather than copied again. */
-export function moving<T>(message: T, tensors: PackedTensor[]): T {
-  return transfer(
+const moved = new WeakMap<object, ArrayBufferLike[]>();
+
+/** Marks a message or a result: if it crosses threads, these buffers move and are not copied. */
+export function moving<T extends object>(
+  message: T,
+  holders: readonly { buffer: ArrayBufferLike }[],
+): T {
+  moved.set(
     message,
-    tensors.map(({ buffer }) => buffer),
+    holders.map(({ buffer }) => buffer),
   );
+  return message;
+}
+
+/** Has `envelope` move the buffers that its content was marked with. */
+export function carrying<T>(envelope: T, content: unknown): T {
+  const buffers = moved.get(content as object);
+  return buffers === undefined ? envelope : transfer(envelope, buffers);
 }
 
 export function unpack(tensors: PackedTensor[]): Tensor[] {

@@ -21,6 +21,12 @@ export class Engine {
     return result;
   }
 
+  /** Reads the JSON that a native call offered, or throws the call's error. */
+  takeJson(status: number): unknown {
+    this.check(status);
+    return JSON.parse(this.native.takeText());
+  }
+
   lastError(): FourlaneError {
     const code = ENGINE_ERROR_CODES[this.native.errorCode()];
     return new FourlaneError(code, this.native.errorMessage() || 'the engine ran out of memory');

@@ -1,0 +1,11 @@
+// What `fourlane/text` may use of the runtime wherever an engine is, the worker included. The build
+// links its imports to the running copy, so that there is one engine and one class of errors.
+
+export { classOf, FourlaneError, isArray, messageOf } from '../errors.js';
+export { pushInSlices } from '../io/chunks.js';
+export { allocating } from '../memory/heap.js';
+export { Cancellation } from '../model/cancellation.js';
+export { Handle } from '../model/handle.js';
+export { inSlices } from '../model/slices.js';
+export { moving } from '../model/transport.js';
+export { Turns } from '../model/turns.js';

@@ -1,0 +1,6 @@
+import { setHostedLocation } from './open.js';
+
+// Bundlers find and copy a file only if its URL is written out like this. The path is that of dist/.
+setHostedLocation(() => new URL('./text-worker.js', import.meta.url).href);
+
+export * from './index.js';
