@@ -1,18 +1,1 @@
-import { homedir } from 'node:os';
-import { join } from 'node:path';
-
-/**
- * A path in the user's cache folder, which holds toolchains, compiled objects and models.
- * @param {string[]} parts
- */
-export function cachePath(...parts) {
-  const { FOURLANE_CACHE, XDG_CACHE_HOME, LOCALAPPDATA } = process.env;
-  const usual =
-    process.platform === 'darwin'
-      ? join(homedir(), 'Library', 'Caches')
-      : join(homedir(), '.cache');
-  return join(
-    FOURLANE_CACHE || join(XDG_CACHE_HOME || LOCALAPPDATA || usual, 'fourlane'),
-    ...parts,
-  );
-}
+export { cachePath } from '../src/cache/user-folder.mjs';

@@ -4,8 +4,10 @@ import { installMethods } from './ops/methods.js';
 
 installMethods();
 
+export { type CachedFile, clearCache, listCache } from './cache/manage.js';
 export type { DType, TypedArray } from './dtype.js';
 export { type ErrorCode, FourlaneError } from './errors.js';
+export { loadBytes } from './io/bytes.js';
 export * from './io/files.js';
 export * from './io/image.js';
 export type { Source, SourceOptions } from './io/source.js';

@@ -98,7 +98,12 @@ describe.each([false, true])('with worker: %s', (worker) => {
     ],
     ['a missing file', () => join(folder, 'absent.onnx'), 'load_failed', /absent\.onnx: ENOENT/],
     ['an HTTP error', () => urlOf('absent?token=secret'), 'load_failed', /\/absent: HTTP 404/],
-    ['a broken connection', () => urlOf('broken'), 'load_failed', /\/broken: terminated/],
+    [
+      'a broken connection',
+      () => urlOf('broken'),
+      'load_failed',
+      /\/broken: the download was cut off/,
+    ],
     ['a number', () => 7, 'invalid_argument', /not Number/],
     [
       'unsupported operators, all at once',

@@ -8,6 +8,7 @@ import { type Engine, requireEngine } from '../runtime/engine.js';
 import { init } from '../runtime/init.js';
 import { fromBytes } from '../tensor/create.js';
 import type { Tensor } from '../tensor/tensor.js';
+import { loadBytes } from './bytes.js';
 import { CHUNK_BYTES, pushChunk } from './chunks.js';
 import { openSource, type Source, type SourceOptions, toBytes } from './source.js';
 
@@ -125,10 +126,7 @@ export function encodeSafetensors(
 /** Loads a .npy file. */
 export async function loadNpy(source: Source, options?: SourceOptions): Promise<Tensor> {
   await init();
-  const parts: BlobPart[] = [];
-  for await (const chunk of (await openSource(source, options)).chunks)
-    parts.push(chunk as Uint8Array<ArrayBuffer>);
-  return decodeNpy(await new Blob(parts).arrayBuffer());
+  return decodeNpy(await loadBytes(source, options));
 }
 
 /** Loads a safetensors file. Its tensors go into place as they arrive. */

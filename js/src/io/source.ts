@@ -1,6 +1,9 @@
+import { download } from '../cache/download.js';
 import { classOf, FourlaneError, loadFailure } from '../errors.js';
 import { type ByteStream, platform } from '../platform/platform.js';
 import { findOnHub, type HubOptions, isHubName } from './hub.js';
+import { requireSuccess } from './http.js';
+import { chunksOf } from './streams.js';
 
 /** A URL, an `hf:` name, a path in Node, or the bytes themselves. */
 export type Source = string | URL | ArrayBufferLike | ArrayBufferView | Blob | Response;
@@ -8,26 +11,11 @@ export type Source = string | URL | ArrayBufferLike | ArrayBufferView | Blob | R
 export interface SourceOptions extends HubOptions {
   /** Stops the download or the load. The call rejects with the signal's reason. */
   signal?: AbortSignal;
-  /** Whether a download is kept for next time. By default it is, where that is safe. */
+  /**
+   * Whether a download is kept for next time. By default, one with an `hf:` name is, and so is one
+   * whose URL has no query and whose server gives an ETag or a date, and does not say `no-store`.
+   */
   cache?: boolean;
-}
-
-async function* chunksOf(
-  stream: ReadableStream<Uint8Array> | null,
-  signal: AbortSignal | undefined,
-): AsyncIterable<Uint8Array> {
-  if (stream === null) return;
-  const reader = stream.getReader();
-  // Cancelling also ends a read that is waiting on a stalled stream.
-  const cancel = (): void => void reader.cancel().catch(() => undefined);
-  signal?.addEventListener('abort', cancel);
-  try {
-    signal?.throwIfAborted();
-    for (let next = await reader.read(); !next.done; next = await reader.read()) yield next.value;
-  } finally {
-    signal?.removeEventListener('abort', cancel);
-    cancel();
-  }
 }
 
 /** Undefined unless `value` is a buffer, or a view of one. */
@@ -46,17 +34,19 @@ function fromBytes(bytes: Uint8Array): ByteStream {
 }
 
 function fromResponse(response: Response, signal: AbortSignal | undefined): ByteStream {
-  if (!response.ok) {
-    response.body?.cancel().catch(() => undefined);
-    throw new Error(`HTTP ${response.status} ${response.statusText}`.trim());
-  }
+  requireSuccess(response);
   // The header counts compressed bytes, and a page is not always told that they are.
   const expectedSize = Number(response.headers.get('content-length')) || undefined;
   return { chunks: chunksOf(response.body, signal), expectedSize };
 }
 
 async function open(source: Source, options: SourceOptions): Promise<ByteStream> {
-  const { signal } = options;
+  const { signal, cache = true } = options;
+  if (typeof cache !== 'boolean')
+    throw new FourlaneError(
+      'invalid_argument',
+      `cache must be true or false, not ${classOf(cache)}`,
+    );
   const bytes = toBytes(source);
   if (bytes !== undefined) return fromBytes(bytes);
   switch (classOf(source)) {
@@ -68,14 +58,8 @@ async function open(source: Source, options: SourceOptions): Promise<ByteStream>
     case 'String':
     case 'URL': {
       const location = (source as string | URL).toString();
-      if (isHubName(location)) {
-        const { address, token } = findOnHub(location, options);
-        const headers = token === undefined ? undefined : { Authorization: `Bearer ${token}` };
-        return fromResponse(await fetch(address, { signal, headers }), signal);
-      }
-      return (
-        platform().openFile(location) ?? fromResponse(await fetch(location, { signal }), signal)
-      );
+      if (isHubName(location)) return download(findOnHub(location, options), options);
+      return platform().openFile(location) ?? download(location, options);
     }
     default:
       throw new FourlaneError(
@@ -97,11 +81,16 @@ function nameOf(source: Source): string {
 
 /** Opens a source. A failure, now or in mid-stream, names the source and the cause. */
 export async function openSource(source: Source, options: SourceOptions = {}): Promise<ByteStream> {
-  const explain = (cause: unknown): FourlaneError =>
-    cause instanceof FourlaneError ? cause : loadFailure(nameOf(source), cause);
+  const explain = (cause: unknown): unknown => {
+    if (options.signal?.aborted) return options.signal.reason;
+    return cause instanceof FourlaneError ? cause : loadFailure(nameOf(source), cause);
+  };
   async function* explained(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
     try {
-      yield* chunks;
+      for await (const chunk of chunks) {
+        options.signal?.throwIfAborted();
+        yield chunk;
+      }
     } catch (cause) {
       throw explain(cause);
     }

@@ -9,6 +9,7 @@ import { Worker } from 'node:worker_threads';
 import type { Endpoint } from 'comlink';
 import nodeEndpoint from 'comlink/dist/umd/node-adapter.js';
 
+import { nodeStore } from '../cache/node-store.js';
 import type { Glue } from '../runtime/native.js';
 import { writeAtomically } from './atomic-write.js';
 import type { ByteStream, Platform } from './platform.js';
@@ -87,6 +88,7 @@ export const nodePlatform: Platform = {
   writeFile: writeAtomically,
   yieldTask: () => setImmediate(),
   sleep: (milliseconds) => setTimeout(milliseconds),
+  store: nodeStore,
   environment: (name) => process.env[name],
   isFile,
   openFile: (location) => (isFile(location) ? streamFile(location) : undefined),

@@ -1,5 +1,6 @@
 import type { Endpoint } from 'comlink';
 
+import type { Store } from '../cache/store.js';
 import type { Build } from '../runtime/info.js';
 import type { Glue } from '../runtime/native.js';
 
@@ -46,6 +47,8 @@ export interface Platform {
   /** Lets other tasks run, without the delay of a timer. */
   yieldTask(): Promise<void>;
   sleep(milliseconds: number): Promise<void>;
+  /** Where downloads are kept. */
+  store?: Store;
   /** An environment variable, on a host that has them. */
   environment?(name: string): string | undefined;
   /** Whether `location` is a path or a file URL, on a host that has files. */

@@ -1,3 +1,4 @@
+import { webStore } from '../cache/web-store.js';
 import type { Glue } from '../runtime/native.js';
 import type { BuildFiles, BuildName, Platform } from './platform.js';
 
@@ -85,6 +86,7 @@ export function webPlatform(assets: () => WebAssets): Platform {
 
     yieldTask,
     sleep: (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds)),
+    store: webStore,
     openFile: () => undefined,
     findFileBeside: () => undefined,
     writeFile: () => Promise.reject(new Error('only Node has paths; encode the bytes instead')),

@@ -1,0 +1,34 @@
+import { mkdir, readdir, readFile, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+
+import { writeAtomically } from '../platform/atomic-write.js';
+import { FORMAT, type Store } from './store.js';
+import { cachePath } from './user-folder.mjs';
+
+function pathOf(...parts: string[]): string {
+  return cachePath('downloads', FORMAT, ...parts);
+}
+
+async function namesIn(path: string): Promise<string[]> {
+  try {
+    return await readdir(path);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return [];
+    throw error;
+  }
+}
+
+/** The user's cache folder. */
+export const nodeStore: Store = {
+  folders: () => namesIn(pathOf()),
+  files: (folder) => namesIn(pathOf(folder)),
+  read: (folder, file) => readFile(pathOf(folder, file)),
+
+  async write(folder, file, bytes) {
+    // A model may be private.
+    await mkdir(pathOf(folder), { recursive: true, mode: 0o700 });
+    await writeAtomically(pathOf(folder, file), bytes);
+  },
+
+  remove: (folder) => rm(pathOf(folder), { recursive: true, force: true, maxRetries: 3 }),
+};

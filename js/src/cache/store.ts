@@ -1,0 +1,12 @@
+/** The version of the layout in copy.ts. Each version has a place of its own in a store. */
+export const FORMAT = 'v1';
+
+/** Folders of small files, which other processes or tabs may change at any moment. */
+export interface Store {
+  folders(): Promise<string[]>;
+  files(folder: string): Promise<string[]>;
+  read(folder: string, file: string): Promise<Uint8Array>;
+  /** Writes the file whole or not at all, and makes the folder if it is missing. */
+  write(folder: string, file: string, bytes: Uint8Array<ArrayBuffer>): Promise<void>;
+  remove(folder: string): Promise<void>;
+}

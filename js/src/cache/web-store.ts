@@ -1,0 +1,32 @@
+import { FORMAT, type Store } from './store.js';
+
+const PREFIX = `fourlane-${FORMAT}/`;
+/** Cache Storage takes only URLs as keys. Nothing is ever fetched from this one. */
+const BASE = 'https://fourlane.invalid/';
+
+/** Cache Storage, with a cache for each folder. Where the host has none, every call rejects. */
+export const webStore: Store = {
+  async folders() {
+    const names = await caches.keys();
+    return names.filter((name) => name.startsWith(PREFIX)).map((name) => name.slice(PREFIX.length));
+  },
+
+  async files(folder) {
+    const requests = await (await caches.open(PREFIX + folder)).keys();
+    return requests.map(({ url }) => url.slice(BASE.length));
+  },
+
+  async read(folder, file) {
+    const response = await caches.match(BASE + file, { cacheName: PREFIX + folder });
+    if (response === undefined) throw new Error(`${file} is not in the cache`);
+    return new Uint8Array(await response.arrayBuffer());
+  },
+
+  async write(folder, file, bytes) {
+    await (await caches.open(PREFIX + folder)).put(BASE + file, new Response(bytes));
+  },
+
+  async remove(folder) {
+    await caches.delete(PREFIX + folder);
+  },
+};
