@@ -6,7 +6,7 @@ import { dirname, join } from 'node:path';
 
 import { build } from 'esbuild';
 
-import { ROOT, run } from './shell.mjs';
+import { ROOT, run, VERSION } from './shell.mjs';
 
 const DIST = join(ROOT, 'dist');
 
@@ -22,6 +22,7 @@ function bundle(entry, output, options) {
     outfile: join(DIST, output),
     bundle: true,
     target: 'es2022',
+    define: { VERSION: JSON.stringify(VERSION) },
     ...options,
   });
 }

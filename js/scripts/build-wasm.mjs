@@ -3,11 +3,11 @@
 
 import { randomUUID } from 'node:crypto';
 import { existsSync, readdirSync } from 'node:fs';
-import { copyFile, mkdir, readFile, rename, rm, stat, utimes, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, rename, rm, stat, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
 import { cachePath } from './cache.mjs';
-import { ROOT, run, runInParallel } from './shell.mjs';
+import { ROOT, run, runInParallel, VERSION } from './shell.mjs';
 import { dependenciesOf, hash, readSource } from './sources.mjs';
 import { emscripten } from './toolchain.mjs';
 
@@ -31,6 +31,7 @@ const LINK_FLAGS = [
   '-sDYNAMIC_EXECUTION=0',
   '-sMODULARIZE',
   '-sFILESYSTEM=0',
+  '-sIMPORTED_MEMORY',
   '-sALLOW_MEMORY_GROWTH',
   '-sMAXIMUM_MEMORY=4GB',
   '-sINITIAL_MEMORY=4MB',
@@ -96,13 +97,25 @@ function compileFlags(source, dependencies, build) {
  */
 function redirectWorkers(glue, host) {
   /** @type {[RegExp, string][]} */
-  const edits = [[/new Worker\((new URL\(.*?\)|\w+),/g, 'new Module.Worker(null,']];
+  const edits = [[/new Worker\((new URL\(.*?\)|\w+),/g, 'new Module.Worker(null,'],
+// A wait that is pending would keep the memory from being collected. The glue then uses messages.
+[/typeof Atomics\.waitAsync==="function"/g, 'false']];
   if (host === 'node') edits.push([/global\.Worker=\w+\.Worker;/g, '']);
   return edits.reduce((text, [pattern, replacement]) => {
     if (!pattern.test(text))
       throw new Error(`The Emscripten glue no longer matches ${String(pattern)}`);
     return text.replace(pattern, replacement);
   }, glue);
+}
+
+/**
+ * A custom section that tells `init` which build and version it has been given.
+ * @param {string} build
+ */
+function stamp(build) {
+  const name = 'fourlane';
+  const content = Buffer.from(`${name}${build} ${VERSION}`);
+  return Buffer.from([0, 1 + content.length, name.length, ...content]);
 }
 
 /** Emscripten, which is found or installed only if there is something to do. */
@@ -251,6 +264,7 @@ export async function buildWasm(builds, hosts) {
       build.endsWith('threads') ? redirectWorkers(glue, host) : glue,
     );
     // Both links give the same wasm.
-    await copyFile(join(folder, `${build}.wasm`), join(target, `${build}.wasm`));
+    const wasm = await readFile(join(folder, `${build}.wasm`));
+    await writeFile(join(target, `${build}.wasm`), Buffer.concat([wasm, stamp(build)]));
   }
 }

@@ -1,11 +1,15 @@
 import { spawn } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 /** The checkout. */
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+
+/** @type {unknown} */
+const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+export const VERSION = /** @type {{ version: string }} */ (manifest).version;
 
 /**
  * The full path of a program on PATH.

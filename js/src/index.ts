@@ -35,7 +35,7 @@ export {
   type RandomSource,
   seed,
 } from './ops/random.js';
-export type { Build, InitOptions, RuntimeInfo } from './runtime/info.js';
+export type { Build, InitOptions, RuntimeInfo, WasmSource } from './runtime/info.js';
 export { info, init, shutdown } from './runtime/init.js';
 /** @internal For the package's other entry points. */
 export * as internals from './shared/caller-side.js';

@@ -70,7 +70,7 @@ async function open(source: Source, options: SourceOptions): Promise<ByteStream>
 }
 
 /** Names a source in a message, without the credentials or tokens that a URL may carry. */
-function nameOf(source: Source): string {
+export function nameOf(source: Source): string {
   const kind = classOf(source);
   if (kind !== 'String' && kind !== 'URL' && kind !== 'Response') return `the ${kind}`;
   const location =

@@ -1,5 +1,5 @@
-import { createReadStream } from 'node:fs';
-import { readFile, realpath, stat } from 'node:fs/promises';
+import { createReadStream, readFileSync } from 'node:fs';
+import { realpath, stat } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { setImmediate, setTimeout } from 'node:timers/promises';
@@ -12,6 +12,7 @@ import nodeEndpoint from 'comlink/dist/umd/node-adapter.js';
 import { nodeStore } from '../cache/node-store.js';
 import type { Glue } from '../runtime/native.js';
 import { writeAtomically } from './atomic-write.js';
+import { fetchWasm } from './fetch-wasm.js';
 import type { ByteStream, Platform } from './platform.js';
 
 const FILE_CHUNK_BYTES = 1 << 20;
@@ -54,13 +55,15 @@ export const nodePlatform: Platform = {
   cores: availableParallelism,
   fitsLargeTiles: () => parseInt(process.versions.node) >= 24 && !('bun' in process.versions),
   obstacleToThreads: () => undefined,
+  startsThreadsWhileBusy: true,
   files: (name) => ({
     glue: join(__dirname, 'wasm', `${name}.cjs`),
     wasm: join(__dirname, 'wasm', `${name}.wasm`),
   }),
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- Jest cannot run import().
   loadGlue: (path) => Promise.resolve().then(() => require(path) as Glue),
-  compile: async (path) => WebAssembly.compile(await readFile(path)),
+  compile: async (location) =>
+ isFile(location) ? WebAssembly.compile(readFileSync(pathOf(location))) : fetchWasm(location),
 
   startThread(glue, onError) {
     // The glue knows that it is in one of its threads by this name.

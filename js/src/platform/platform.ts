@@ -37,6 +37,10 @@ export interface Platform {
   fitsLargeTiles(): boolean;
   /** Why this host cannot run threads, if it cannot. */
   obstacleToThreads(): string | undefined;
+  /** A browser starts a thread only once its creator yields, which synchronous work never does. */
+  startsThreadsWhileBusy: boolean;
+  /** The build to run, if the entry point has one within it. */
+  embeddedWasm?: Uint8Array;
   files(name: BuildName): BuildFiles;
   loadGlue(location: string): Promise<Glue>;
   compile(location: string): Promise<WebAssembly.Module>;

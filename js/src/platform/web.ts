@@ -1,5 +1,6 @@
 import { webStore } from '../cache/web-store.js';
 import type { Glue } from '../runtime/native.js';
+import { fetchWasm } from './fetch-wasm.js';
 import type { BuildFiles, BuildName, Platform } from './platform.js';
 
 /** Where the package's files are, which only its entry point can know. */
@@ -41,12 +42,15 @@ export function webPlatform(assets: () => WebAssets): Platform {
   return {
     cores: () => navigator.hardwareConcurrency || 1,
 
-    fitsLargeTiles: () => Number(/Chrome\/(\d+)/.exec(navigator.userAgent)?.[1]) >= 136,
+    // A worklet has no navigator.
+    fitsLargeTiles: () => typeof navigator !== 'undefined' && Number(/Chrome\/(\d+)/.exec(navigator.userAgent)?.[1]) >= 136,
 
     obstacleToThreads() {
-      if (!crossOriginIsolated) return 'the page is not cross-origin isolated';
+      if (!globalThis.crossOriginIsolated) return 'the page is not cross-origin isolated';
       return typeof Worker === 'undefined' ? 'this context cannot start workers' : undefined;
     },
+
+    startsThreadsWhileBusy: false,
 
     files: (name) => assets().builds[name],
 
@@ -57,15 +61,7 @@ export function webPlatform(assets: () => WebAssets): Platform {
       return module.default;
     },
 
-    async compile(url) {
-      const response = await fetch(url);
-      if (!response.ok) throw new Error(`HTTP ${response.status}`);
-      // Only streaming lets a browser cache the compiled code, and it needs the right type.
-      const streams = response.headers.get('content-type') === 'application/wasm';
-      return streams
-        ? WebAssembly.compileStreaming(response)
-        : WebAssembly.compile(await response.arrayBuffer());
-    },
+    compile: fetchWasm,
 
     // The glue knows that it is in one of its threads by this name.
     startThread: (glue, onError) => startWorker(glue, 'em-pthread', onError),

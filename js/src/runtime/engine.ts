@@ -3,6 +3,9 @@ import { type Native, STORAGE_HEADER_BYTES } from './native.js';
 
 const MIN_BUFFER_LENGTH = 256;
 
+/** Stands in for an instance that was dropped. Every call fails. */
+const CLOSED = new Proxy({}, { get: () => () => -1 }) as Native;
+
 /** One wasm instance, with views of its memory that stay valid as it grows. */
 export class Engine {
   /** Runs before the instance is dropped, to let go of what lives in it. */
@@ -10,9 +13,26 @@ export class Engine {
   private sharedBuffer: Float64Array = new Float64Array(0);
   private heapBytes: Uint8Array = new Uint8Array(0);
 
-  constructor(readonly native: Native) {
+  constructor(
+    public native: Native,
+    /** How far its memory can grow, in bytes. */
+    readonly memoryLimit: number,
+  ) {
     // A call that takes no arguments may be the first to write a result there.
     this.buffer();
+  }
+
+  get isClosed(): boolean {
+    return this.native === CLOSED;
+  }
+
+  /** Drops the instance, so that a model which the program still refers to does not keep its memory. */
+  close(): void {
+    for (const release of [...this.onShutdown].reverse()) release();
+    this.onShutdown.clear();
+    this.native = CLOSED;
+    this.sharedBuffer = new Float64Array(0);
+    this.heapBytes = new Uint8Array(0);
   }
 
   /** Passes on the result of a native call, or throws the error that it stands for. */
@@ -28,6 +48,7 @@ export class Engine {
   }
 
   lastError(): FourlaneError {
+    if (this.isClosed) return new FourlaneError('disposed', 'the engine was shut down');
     const code = ENGINE_ERROR_CODES[this.native.errorCode()];
     return new FourlaneError(code, this.native.errorMessage() || 'the engine ran out of memory');
   }

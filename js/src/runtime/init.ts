@@ -1,18 +1,61 @@
-import { FourlaneError, messageOf } from '../errors.js';
-import { type BuildName, platform, type Thread } from '../platform/platform.js';
-import { Engine, engine, setEngine } from './engine.js';
-import { hasRelaxedSimd } from './features.js';
-import type { Build, InitOptions, RuntimeInfo } from './info.js';
+import { FourlaneError } from '../errors.js';
+import { platform } from '../platform/platform.js';
+import { type Engine, engine, setEngine } from './engine.js';
+import type { InitOptions, RuntimeInfo } from './info.js';
 import { instantiate } from './instantiate.js';
+import { forgetCompiledCode, makePlan, type Plan, validate } from './plan.js';
 
-const MAX_DEFAULT_THREADS = 8;
-const MAX_THREADS = 64;
-const THREAD_START_TIMEOUT_MS = 10_000;
+/** This thread's engine, from the first call that needs it until `shutdown`. */
+interface Launch {
+  options: InitOptions;
+  plan: Promise<Plan>;
+  /** Settles when the engine works, which is before its threads have started. */
+  engine: Promise<Engine>;
+  running: Promise<RuntimeInfo>;
+}
 
-let starting: Promise<RuntimeInfo> | undefined;
+let launched: Launch | undefined;
 let localInfo: RuntimeInfo | undefined;
 let workerInfo: RuntimeInfo | undefined;
-let chosen: InitOptions = {};
+
+/** What else `shutdown` ends. */
+export const onShutdown = new Set<() => void>();
+
+/** Starts the engine, unless that has begun. A worker is given its plan. */
+export function launch(options: InitOptions, given?: Plan): Launch {
+  if (launched !== undefined) return launched;
+  const plan = given === undefined ? makePlan(options) : Promise.resolve(given);
+  const instance = plan.then(async (chosen) => {
+    const { host, threadFailure } = await instantiate(chosen);
+    const info = { ...chosen.info };
+    if (launched === attempt) {
+      setEngine(host);
+      localInfo = info;
+    } else {
+      host.close();
+    }
+    return { host, info, threadFailure };
+  });
+  const attempt: Launch = {
+    options: { threads: options.threads, build: options.build, wasm: options.wasm },
+    plan,
+    engine: instance.then(({ host }) => host),
+    running: instance.then(async ({ info, threadFailure }) => {
+      const failure = await threadFailure;
+      if (failure === undefined) return info;
+      return Object.assign(info, {
+        threads: 1,
+        threadsReason: `threads could not start: ${failure}`,
+      });
+    }),
+  };
+  for (const outcome of [attempt.engine, attempt.running]) {
+    outcome.catch(() => {
+      if (launched === attempt) launched = undefined;
+    });
+  }
+  return (launched = attempt);
+}
 
 /**
  * Loads the engine that suits the host and starts its threads. Eager ops need this to have
@@ -21,26 +64,28 @@ let chosen: InitOptions = {};
  */
 export async function init(options: InitOptions = {}): Promise<RuntimeInfo> {
   validate(options);
-  if (starting === undefined) {
-    const attempt = start(options);
-    chosen = { threads: options.threads, build: options.build };
-    starting = attempt;
-    attempt.catch(() => {
-      starting = undefined;
-      chosen = {};
-    });
-  }
-  const running = await starting;
+  const attempt = launch(options);
+  const running = await attempt.running;
+  const conflict = (state: string, wish: string): FourlaneError =>
+    new FourlaneError(
+      'invalid_argument',
+      `init: already running with ${state}; call shutdown() before asking for ${wish}`,
+    );
   for (const key of ['threads', 'build'] as const) {
     const wanted = options[key];
-    if (wanted !== undefined && wanted !== running[key] && wanted !== chosen[key]) {
-      throw new FourlaneError(
-        'invalid_argument',
-        `init: already running with ${key} ${running[key]}; call shutdown() before asking for ${wanted}`,
-      );
-    }
+    if (wanted !== undefined && wanted !== running[key] && wanted !== attempt.options[key])
+      throw conflict(`${key} ${running[key]}`, String(wanted));
   }
+  if (options.wasm !== undefined && attempt.options.wasm === undefined)
+    throw conflict("the package's own wasm", 'another');
   return { ...running };
+}
+
+/** `init` for a loader, which need not wait for threads where they start by themselves. */
+export async function startEngine(): Promise<Engine> {
+  const attempt = launch({});
+  if (!platform().startsThreadsWhileBusy) await attempt.running;
+  return attempt.engine;
 }
 
 /** Which build is running, and on how many threads: on this thread, or else in the models' worker. */
@@ -56,98 +101,26 @@ export function info(): RuntimeInfo {
 }
 
 /**
- * Releases this thread's wasm memory and its threads, and disposes of the models that ran on
- * them. Tensors keep their values, and `init` works again afterwards.
+ * Releases the wasm memory, the threads and the models' worker, and disposes of every model.
+ * Tensors keep their values, and `init` works again afterwards.
  */
 export function shutdown(): void {
-  if (engine === undefined) {
-    starting?.then(shutdown, () => undefined);
-    return;
-  }
-  for (const release of [...engine.onShutdown].reverse()) release();
+  for (const end of onShutdown) end();
+  engine?.close();
   setEngine(undefined);
-  starting = localInfo = undefined;
-  chosen = {};
+  forgetCompiledCode();
+  launched = localInfo = workerInfo = undefined;
 }
 
-/** The options that a worker's engine should share. */
+/** A worker's engine follows the options that `init` was given on this thread. */
+export function planForWorker(): Promise<Plan> {
+  return launched?.plan ?? makePlan({});
+}
+
 export function chosenOptions(): InitOptions {
-  return chosen;
+  return launched?.options ?? {};
 }
 
 export function setWorkerInfo(running: RuntimeInfo): void {
   workerInfo = running;
-}
-
-function validate({ threads, build }: InitOptions): void {
-  if (
-    threads !== undefined &&
-    !(Number.isInteger(threads) && threads >= 1 && threads <= MAX_THREADS)
-  ) {
-    throw new FourlaneError(
-      'invalid_argument',
-      `init: threads must be from 1 to ${MAX_THREADS}, not ${threads}`,
-    );
-  }
-  if (build !== undefined && !['simd128', 'relaxed'].includes(build)) {
-    throw new FourlaneError(
-      'invalid_argument',
-      `init: build must be "simd128" or "relaxed", not "${build}"`,
-    );
-  }
-}
-
-async function chooseBuild(wanted: Build | undefined): Promise<Build> {
-  if (wanted === 'simd128') return wanted;
-  if (await hasRelaxedSimd()) return 'relaxed';
-  if (wanted === 'relaxed')
-    throw new FourlaneError('unsupported', 'init: this host has no relaxed SIMD');
-  return 'simd128';
-}
-
-function chooseThreads(wanted: number | undefined): Omit<RuntimeInfo, 'build'> {
-  const obstacle = platform().obstacleToThreads();
-  if (obstacle !== undefined && wanted !== 1) return { threads: 1, threadsReason: obstacle };
-  if (wanted !== undefined) return { threads: wanted, threadsReason: 'set by the threads option' };
-  return {
-    threads: Math.min(platform().cores(), MAX_DEFAULT_THREADS),
-    threadsReason: `one per core, up to ${MAX_DEFAULT_THREADS}`,
-  };
-}
-
-async function start(options: InitOptions): Promise<RuntimeInfo> {
-  const running = { build: await chooseBuild(options.build), ...chooseThreads(options.threads) };
-  const name: BuildName = running.threads > 1 ? `${running.build}-threads` : running.build;
-  const threads: Thread[] = [];
-  let threadFailure: string | undefined;
-
-  const native = await instantiate(name, (glue) => {
-    const thread = platform().startThread(glue, (cause) => (threadFailure ??= messageOf(cause)));
-    threads.push(thread);
-    return thread;
-  });
-  native.useSmallTiles(!platform().fitsLargeTiles());
-  const instance = new Engine(native);
-  instance.onShutdown.add(() => {
-    for (const thread of threads) thread.terminate();
-  });
-  try {
-    instance.check(native.startThreads(running.threads));
-  } catch (cause) {
-    threadFailure = messageOf(cause);
-  }
-  // A browser starts a thread only once its creator yields, so synchronous work must not begin yet.
-  const deadline = performance.now() + THREAD_START_TIMEOUT_MS;
-  while (native.startedThreads() < running.threads && threadFailure === undefined) {
-    await platform().sleep(1);
-    if (performance.now() > deadline) threadFailure = 'timed out';
-  }
-  if (native.startedThreads() < running.threads) {
-    native.startThreads(1);
-    running.threads = 1;
-    running.threadsReason = `threads could not start: ${threadFailure ?? ''}`;
-  }
-  setEngine(instance);
-  localInfo = running;
-  return running;
 }

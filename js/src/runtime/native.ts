@@ -102,6 +102,7 @@ export const MAX_RANK = 8;
 
 /** What the Emscripten glue takes. */
 export interface GlueOptions {
+  wasmMemory: WebAssembly.Memory;
   instantiateWasm: (
     imports: WebAssembly.Imports,
     done: (instance: WebAssembly.Instance, module: WebAssembly.Module) => void,
