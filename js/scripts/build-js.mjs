@@ -125,6 +125,38 @@ export async function buildJs() {
   await Promise.all(['node', ...EXTRAS.map((name) => `${name}.node`)].map(wrapForImport));
 }
 
+/** Bundles `fourlane/inline`. The wasm and the web's glue, which runs on any host, must be built. */
+export async function buildInline() {
+  const contents = `import simd128 from './simd128.js'; import relaxed from './relaxed.js';
+    export { default as wasm } from './simd128.wasm'; export const glues = { simd128, relaxed };`;
+  /** @type {import('esbuild').Plugin} */
+  const embedding = {
+    name: 'embedded engine',
+    setup(builder) {
+      builder.onResolve({ filter: /^embedded$/ }, ({ path }) => ({ path, namespace: path }));
+      builder.onLoad({ filter: /./, namespace: 'embedded' }, () => ({
+        contents,
+        resolveDir: join(DIST, 'wasm'),
+      }));
+    },
+  };
+  /** @type {import('esbuild').BuildOptions} */
+  const options = { loader: { '.wasm': 'binary' }, define: { 'import.meta.url': '""' } };
+  await Promise.all([
+    bundle('entry/inline', 'inline.mjs', {
+      ...options,
+      format: 'esm',
+      plugins: [embedding, sharing('./web.mjs')],
+    }),
+    bundle('entry/inline', 'inline.node.cjs', {
+      ...options,
+      format: 'cjs',
+      plugins: [embedding, sharing('./node.cjs')],
+    }),
+  ]);
+  await wrapForImport('inline.node');
+}
+
 export async function buildTypes() {
   await rm(join(DIST, 'types'), { recursive: true, force: true });
   await run(process.execPath, [

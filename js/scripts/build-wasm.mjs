@@ -97,9 +97,11 @@ function compileFlags(source, dependencies, build) {
  */
 function redirectWorkers(glue, host) {
   /** @type {[RegExp, string][]} */
-  const edits = [[/new Worker\((new URL\(.*?\)|\w+),/g, 'new Module.Worker(null,'],
-// A wait that is pending would keep the memory from being collected. The glue then uses messages.
-[/typeof Atomics\.waitAsync==="function"/g, 'false']];
+  const edits = [
+    [/new Worker\((new URL\(.*?\)|\w+),/g, 'new Module.Worker(null,'],
+    // A wait that is pending would keep the memory from being collected. The glue then uses messages.
+    [/typeof Atomics\.waitAsync==="function"/g, 'false'],
+  ];
   if (host === 'node') edits.push([/global\.Worker=\w+\.Worker;/g, '']);
   return edits.reduce((text, [pattern, replacement]) => {
     if (!pattern.test(text))

@@ -4,7 +4,7 @@ import { BUILDS, buildWasm } from './build-wasm.mjs';
 import { installDependencies } from './dependencies.mjs';
 
 await installDependencies();
-const { buildJs, buildTypes, hostHasRelaxedSimd } = await import('./build-js.mjs');
+const { buildInline, buildJs, buildTypes, hostHasRelaxedSimd } = await import('./build-js.mjs');
 await buildJs();
 
 if (process.argv.includes('--host')) {
@@ -12,5 +12,6 @@ if (process.argv.includes('--host')) {
   await buildWasm([simd, `${simd}-threads`], ['node']);
 } else {
   await buildWasm(BUILDS, ['node', 'web']);
+  await buildInline();
   await buildTypes();
 }

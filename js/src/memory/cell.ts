@@ -10,6 +10,8 @@ export class Cell {
   /** How many tensors view it and have not been disposed of. */
   views = 0;
   hasMovedOut = false;
+  /** Names the bytes as they are now, or is 0. See `stampOf`. */
+  stamp = 0;
 
   // While it is in the heap: its neighbours in order of use, and the state of its finalizer.
   newer: Cell | null = null;

@@ -163,6 +163,7 @@ export function allocating(host: Engine, attempt: () => number): number {
 
 /** Marks the cell as just used, and moves it in if it is outside. Gives false if it does not fit. */
 export function moveIn(host: Engine, cell: Cell, anchor: object): boolean {
+  cell.stamp = 0;
   const bytes = cell.outside;
   if (bytes === null) {
     touch(cell);
@@ -174,6 +175,17 @@ export function moveIn(host: Engine, cell: Cell, anchor: object): boolean {
   cell.outside = null;
   admit(host, cell, handle, anchor);
   return true;
+}
+
+let lastStamp = 0;
+
+/**
+ * A number that stays the same only while the cell's bytes do. Only the engine writes to them, and
+ * only to a cell that `moveIn` has readied for a call, or that it holds: that one gets 0.
+ */
+export function stampOf(cell: Cell): number {
+  if (cell.handle !== 0 && engine?.native.isHeldByEngine(cell.handle)) return 0;
+  return (cell.stamp ||= ++lastStamp);
 }
 
 export interface MemoryInfo {

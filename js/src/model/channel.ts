@@ -1,5 +1,5 @@
-import { type Engine, requireEngine } from '../runtime/engine.js';
-import { init } from '../runtime/init.js';
+import type { Engine } from '../runtime/engine.js';
+import { startEngine } from '../runtime/init.js';
 import type { Cancellation } from './cancellation.js';
 
 /** Some bytes of one of a model's files. */
@@ -54,8 +54,7 @@ export async function openLocalChannel<T extends Hosted, Options>(
   Kind: HostedClass<T, Options>,
   options: Options,
 ): Promise<Channel<T>> {
-  await init();
-  const target = new Kind(requireEngine(), options);
+  const target = new Kind(await startEngine(), options);
   return {
     call: (name, message, cancellation) => invoke(target, name, message, cancellation),
     push: (chunk, cancellation) => target.push(chunk, cancellation),

@@ -1,15 +1,16 @@
 import { classOf, FourlaneError } from '../errors.js';
 import { openSource, type Source, type SourceOptions } from '../io/source.js';
-import { platform } from '../platform/platform.js';
-import { requireEngine } from '../runtime/engine.js';
-import { init } from '../runtime/init.js';
+import { type ByteStream, platform } from '../platform/platform.js';
+import type { Engine } from '../runtime/engine.js';
+import { startEngine } from '../runtime/init.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { withSignal } from './cancellation.js';
 import { type ExternalData, findExternalFile } from './external-data.js';
 import { LocalSession } from './local-session.js';
 import { Model } from './model.js';
-import { MODEL_FILE } from './session.js';
+import { MODEL_FILE, type Session } from './session.js';
 import type { ModelValue } from './values.js';
+import { whileWorkerStarts } from './worker-channel.js';
 import { WorkerSession } from './worker-session.js';
 
 export interface Progress {
@@ -55,12 +56,14 @@ export async function loadModel<Output extends ModelValue = Tensor>(
   const { outputs = [], sizes = {}, externalData = {} } = options;
   return withSignal(signal, async (cancellation) => {
     validate(options);
-    if (!worker) await init();
-    const { chunks, size, expectedSize = size } = await openSource(source, options);
-    const settings = { fileSize: size, outputs, sizes };
-    const session = worker
-      ? new WorkerSession(settings)
-      : new LocalSession(requireEngine(), settings);
+    const open = async (host?: Engine): Promise<[ByteStream, Session]> => {
+      const stream = await openSource(source, options);
+      const settings = { fileSize: stream.size, outputs, sizes };
+      return [stream, host ? new LocalSession(host, settings) : new WorkerSession(settings)];
+    };
+    const [{ chunks, size, expectedSize = size }, session] = await (worker
+      ? whileWorkerStarts(open)
+      : open(await startEngine()));
     let loaded = 0;
     let total = expectedSize;
     const pushFile = async (file: number, bytes: typeof chunks, wanted: number): Promise<void> => {

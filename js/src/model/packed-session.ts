@@ -1,14 +1,18 @@
 import type { Engine } from '../runtime/engine.js';
+import type { Tensor } from '../tensor/tensor.js';
 import type { Cancellation } from './cancellation.js';
 import type { Chunk, Hosted } from './channel.js';
 import { LocalSession } from './local-session.js';
+import { type PackedTensor, packOutput, type Parcel, unpackInputs } from './parcel.js';
 import type { Description, ExternalFile, RunSettings, SessionOptions, Timings } from './session.js';
-import { moving, pack, type PackedTensor, unpack } from './transport.js';
+import { moving } from './transport.js';
 import { lend } from './values.js';
 
 /** The worker's half of a `WorkerSession`. */
 export class PackedSession implements Hosted {
   private readonly session: LocalSession;
+  /** The latest run's inputs and, once it has finished, its outputs. */
+  private latest: Tensor[] = [];
 
   constructor(host: Engine, options: SessionOptions) {
     this.session = new LocalSession(host, options);
@@ -26,26 +30,33 @@ export class PackedSession implements Hosted {
     return this.session.finish(cancellation);
   }
 
+  /** Gives the parcel's buffer back, to be used again. */
   async run(
-    { packed, settings }: { packed: PackedTensor[]; settings: RunSettings },
+    { parcel, settings }: { parcel: Parcel; settings: RunSettings },
     cancellation: Cancellation,
-  ): Promise<PackedTensor[]> {
-    const outputs = await lend(unpack(packed), (inputs) =>
-      this.session.run(inputs, settings, cancellation),
-    );
-    const results = lend(outputs, pack);
-    return moving(results, results);
+  ): Promise<{ outputs: PackedTensor[]; buffer: ArrayBuffer }> {
+    const previous = this.latest;
+    this.latest = [];
+    // The rest goes first, so that the new inputs can take its room.
+    const named = new Set(parcel.items.map((item) => typeof item === 'number' && previous[item]));
+    for (const tensor of previous) if (!named.has(tensor)) tensor.dispose();
+    const tensors = (this.latest = unpackInputs(parcel, previous));
+    const results = await this.session.run(tensors, settings, cancellation);
+    const isLatest = this.latest === tensors;
+    if (isLatest) tensors.push(...results);
+    const outputs = lend(isLatest ? [] : results, () => results.map(packOutput));
+    return moving({ outputs, buffer: parcel.buffer }, [...outputs, parcel]);
   }
 
   profile(
-    { packed, runs }: { packed: PackedTensor[]; runs: number },
+    { parcel, runs }: { parcel: Parcel; runs: number },
     cancellation: Cancellation,
   ): Promise<Timings> {
-    return lend(unpack(packed), (inputs) => this.session.profile(inputs, runs, cancellation));
+    return lend(unpackInputs(parcel), (inputs) => this.session.profile(inputs, runs, cancellation));
   }
 
-  openStream({ stream, packed }: { stream: number; packed: PackedTensor[] }): void {
-    lend(unpack(packed), (tensors) => {
+  openStream({ stream, parcel }: { stream: number; parcel: Parcel }): void {
+    lend(unpackInputs(parcel), (tensors) => {
       this.session.openStream(stream, tensors);
     });
   }
@@ -59,6 +70,8 @@ export class PackedSession implements Hosted {
   }
 
   dispose(): void {
+    for (const tensor of this.latest) tensor.dispose();
+    this.latest = [];
     this.session.dispose();
   }
 }

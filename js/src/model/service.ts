@@ -1,7 +1,8 @@
 import { FourlaneError, loadFailure } from '../errors.js';
-import { requireEngine } from '../runtime/engine.js';
-import type { InitOptions, RuntimeInfo } from '../runtime/info.js';
-import { init } from '../runtime/init.js';
+import type { Engine } from '../runtime/engine.js';
+import type { RuntimeInfo } from '../runtime/info.js';
+import { launch } from '../runtime/init.js';
+import type { Plan } from '../runtime/plan.js';
 import * as shared from '../shared/engine-side.js';
 import { Cancellation } from './cancellation.js';
 import { type Hosted, type HostedClass, invoke } from './channel.js';
@@ -23,20 +24,34 @@ interface Call {
 
 /** What the worker offers. The other side numbers the models and the calls. */
 export class ModelService {
-  private started: Promise<unknown> | undefined;
+  private setEngine!: (engine: Promise<Engine>) => void;
+  private readonly engine = new Promise<Engine>((resolve) => (this.setEngine = resolve));
+  private setModule!: (module: WebAssembly.Module) => void;
   private readonly extensions = new Map<string, Classes>();
   private readonly models = new Map<number, Promise<Hosted>>();
   private readonly calls = new Map<number, Cancellation>();
 
-  constructor(private readonly loadExtension: (location: string) => Promise<Extension>) {}
+  constructor(private readonly loadExtension: (location: string) => Promise<Extension>) {
+    // `start` reports a failure, and there may be no model yet.
+    this.engine.catch(() => undefined);
+  }
 
-  start(options: InitOptions): Promise<Reply<RuntimeInfo>> {
-    return toReply(() => (this.started = init(options)));
+  /** Replies once the threads have started, which models do not wait for. */
+  start(plan: Omit<Plan, 'module'>): Promise<Reply<RuntimeInfo>> {
+    const module = new Promise<WebAssembly.Module>((resolve) => (this.setModule = resolve));
+    const { engine, running } = launch({}, { ...plan, module });
+    this.setEngine(engine);
+    return toReply(() => running);
+  }
+
+  /** The other side compiles the wasm, while this one starts and loads the glue. */
+  supply(module: WebAssembly.Module): void {
+    this.setModule(module);
   }
 
   open(id: number, kind: ClassName, options: unknown): void {
-    const opening = Promise.all([this.findClass(kind), this.started]).then(
-      ([Kind]) => new Kind(requireEngine(), options as never),
+    const opening = Promise.all([this.findClass(kind), this.engine]).then(
+      ([Kind, engine]) => new Kind(engine, options as never),
     );
     // The first call reports a failure, but the load may end before there is one.
     opening.catch(() => undefined);

@@ -1,31 +1,13 @@
-// Tensors and errors in the form in which they cross to and from the worker.
+// Results and errors in the form in which they cross to and from the worker.
 
 import { transfer } from 'comlink';
 
-import type { DType } from '../dtype.js';
 import { type ErrorCode, FourlaneError, messageOf } from '../errors.js';
-import { fromBytes } from '../tensor/create.js';
-import type { Tensor } from '../tensor/tensor.js';
-
-export interface PackedTensor {
-  dtype: DType;
-  shape: readonly number[];
-  buffer: ArrayBuffer;
-}
 
 /** A class that the worker can make: its own, or one from a file that it loads. */
 export type ClassName = 'onnx' | { location: string; name: string };
 
 export type Reply<T> = { value: T } | { code: ErrorCode; message: string };
-
-/** Copies the tensors, so that sending them detaches nothing of the user's. */
-export function pack(tensors: Tensor[]): PackedTensor[] {
-  return tensors.map((tensor) => ({
-    dtype: tensor.dtype,
-    shape: tensor.shape,
-    buffer: tensor.data().buffer as ArrayBuffer,
-  }));
-}
 
 const moved = new WeakMap<object, ArrayBufferLike[]>();
 
@@ -45,12 +27,6 @@ export function moving<T extends object>(
 export function carrying<T>(envelope: T, content: unknown): T {
   const buffers = moved.get(content as object);
   return buffers === undefined ? envelope : transfer(envelope, buffers);
-}
-
-export function unpack(tensors: PackedTensor[]): Tensor[] {
-  return tensors.map(({ dtype, shape, buffer }) =>
-    fromBytes(dtype, shape, new Uint8Array(buffer), true),
-  );
 }
 
 export async function toReply<T>(work: () => T | Promise<T>): Promise<Reply<T>> {

@@ -2,7 +2,7 @@ import { type Remote, wrap } from 'comlink';
 
 import { FourlaneError, messageOf } from '../errors.js';
 import { type ModelWorker, platform } from '../platform/platform.js';
-import { chosenOptions, setWorkerInfo } from '../runtime/init.js';
+import { onShutdown, planForWorker, setWorkerInfo } from '../runtime/init.js';
 import { Cancellation } from './cancellation.js';
 import type { Channel, Hosted } from './channel.js';
 import type { ModelService } from './service.js';
@@ -17,7 +17,7 @@ let shared: Connection | undefined;
 /** The one worker that models share. It ends with the last of them. */
 class Connection {
   readonly service: Remote<ModelService>;
-  userCount = 0;
+  private userCount = 0;
   private readonly worker: ModelWorker;
   private readonly life = new Cancellation();
   private pendingCount = 0;
@@ -29,8 +29,20 @@ class Connection {
       );
     });
     this.service = wrap(this.worker.endpoint);
+    onShutdown.add(this.dispose);
     // If the engine cannot start, every call says so.
-    this.receive(this.service.start(chosenOptions())).then(setWorkerInfo, () => undefined);
+    this.start().catch((error: unknown) => {
+      this.end(error);
+    });
+  }
+
+  /** Keeps the worker until the function that this gives is called, which says if others remain. */
+  hold(): () => boolean {
+    this.userCount++;
+    return () => {
+      if (--this.userCount === 0) this.dispose();
+      return this.userCount > 0;
+    };
   }
 
   /** Waits for a reply, or for the worker to end. */
@@ -43,10 +55,35 @@ class Connection {
     }
   }
 
-  end(reason: FourlaneError): void {
+  private async start(): Promise<void> {
+    const { name, info, module } = await this.life.race(planForWorker());
+    setWorkerInfo(info);
+    const [running] = await Promise.all([
+      this.receive(this.service.start({ name, info })),
+      module.then((compiled) => void this.service.supply(compiled)),
+    ]);
+    setWorkerInfo(running);
+  }
+
+  private readonly dispose = (): void => {
+    this.end(new FourlaneError('disposed', 'the model was disposed of'));
+  };
+
+  private end(reason: unknown): void {
     if (shared === this) shared = undefined;
+    onShutdown.delete(this.dispose);
     this.life.cancel(reason);
     this.worker.terminate();
+  }
+}
+
+/** Has the worker start while `work`, such as a request, is under way. */
+export async function whileWorkerStarts<T>(work: () => Promise<T>): Promise<T> {
+  const release = (shared ??= new Connection()).hold();
+  try {
+    return await work();
+  } finally {
+    release();
   }
 }
 
@@ -55,7 +92,7 @@ export function openWorkerChannel<T extends Hosted>(kind: ClassName, options: un
   const id = nextId++;
   const connection = (shared ??= new Connection());
   const { service } = connection;
-  connection.userCount++;
+  const release = connection.hold();
   void service.open(id, kind, options);
 
   function call<R>(name: string, message: unknown, cancellation: Cancellation): Promise<R> {
@@ -76,9 +113,7 @@ export function openWorkerChannel<T extends Hosted>(kind: ClassName, options: un
       }
     },
     dispose() {
-      if (--connection.userCount === 0)
-        connection.end(new FourlaneError('disposed', 'the model was disposed of'));
-      else connection.receive(service.close(id)).catch(() => undefined);
+      if (release()) connection.receive(service.close(id)).catch(() => undefined);
     },
   };
 }

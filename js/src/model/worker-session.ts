@@ -3,6 +3,7 @@ import type { Tensor } from '../tensor/tensor.js';
 import { Cancellation } from './cancellation.js';
 import type { Channel } from './channel.js';
 import type { PackedSession } from './packed-session.js';
+import { keyOf, packInputs, unpackOutput } from './parcel.js';
 import type {
   Description,
   ExternalFile,
@@ -11,7 +12,7 @@ import type {
   SessionOptions,
   Timings,
 } from './session.js';
-import { moving, pack, unpack } from './transport.js';
+import { moving } from './transport.js';
 import { openWorkerChannel } from './worker-channel.js';
 
 /** An ONNX model in the shared worker. */
@@ -19,6 +20,9 @@ export class WorkerSession implements Session {
   private readonly channel: Channel<PackedSession>;
   private readonly streamFailures = new Map<number, FourlaneError>();
   private isDisposed = false;
+  /** The keys of the tensors that the worker has kept from the latest run, in its order. */
+  private latest: (string | undefined)[] = [];
+  private spare: ArrayBuffer | undefined;
 
   constructor(options: SessionOptions) {
     this.channel = openWorkerChannel('onnx', options);
@@ -38,15 +42,30 @@ export class WorkerSession implements Session {
 
   async run(
     inputs: Tensor[],
-    settings: RunSettings,
+    { checkNaN, streamStep }: RunSettings,
     cancellation: Cancellation,
   ): Promise<Tensor[]> {
-    const failure = settings.streamStep && this.streamFailures.get(settings.streamStep.stream);
+    const failure = streamStep && this.streamFailures.get(streamStep.stream);
     if (failure !== undefined) throw failure;
-    const packed = pack(inputs);
-    return unpack(
-      await this.channel.call('run', moving({ packed, settings }, packed), cancellation),
-    );
+    const kept = new Map(this.latest.map((key, position) => [key, position]));
+    kept.delete(undefined);
+    const positions = inputs.map((input) => kept.get(keyOf(input)));
+    const parcel = packInputs(inputs, positions, this.spare);
+    const keys = (this.latest = inputs.map(keyOf));
+    this.spare = undefined;
+    // A message that could not be cloned would leave the two sides out of step.
+    const settings = { checkNaN: Boolean(checkNaN), streamStep };
+    const reply = await this.channel
+      .call('run', moving({ parcel, settings }, [parcel]), cancellation)
+      .catch((error: unknown) => {
+        if (this.latest === keys) this.latest = [];
+        throw error;
+      });
+    const outputs = reply.outputs.map(unpackOutput);
+    // If a later run has been sent, these keys are no longer the latest, and go unused.
+    keys.push(...outputs.map(keyOf));
+    this.spare = reply.buffer;
+    return outputs;
   }
 
   runSync(): never {
@@ -57,13 +76,13 @@ export class WorkerSession implements Session {
   }
 
   profile(inputs: Tensor[], runs: number, cancellation: Cancellation): Promise<Timings> {
-    const packed = pack(inputs);
-    return this.channel.call('profile', moving({ packed, runs }, packed), cancellation);
+    const parcel = packInputs(inputs);
+    return this.channel.call('profile', moving({ parcel, runs }, [parcel]), cancellation);
   }
 
   openStream(stream: number, tensors: Tensor[]): void {
-    const packed = pack(tensors);
-    this.tell(stream, 'openStream', moving({ stream, packed }, packed));
+    const parcel = packInputs(tensors);
+    this.tell(stream, 'openStream', moving({ stream, parcel }, [parcel]));
   }
 
   resetStream(stream: number): void {
@@ -77,6 +96,7 @@ export class WorkerSession implements Session {
 
   dispose(): void {
     this.isDisposed = true;
+    this.spare = undefined;
     this.channel.dispose();
   }
 

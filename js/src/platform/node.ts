@@ -63,7 +63,7 @@ export const nodePlatform: Platform = {
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- Jest cannot run import().
   loadGlue: (path) => Promise.resolve().then(() => require(path) as Glue),
   compile: async (location) =>
- isFile(location) ? WebAssembly.compile(readFileSync(pathOf(location))) : fetchWasm(location),
+    isFile(location) ? WebAssembly.compile(readFileSync(pathOf(location))) : fetchWasm(location),
 
   startThread(glue, onError) {
     // The glue knows that it is in one of its threads by this name.

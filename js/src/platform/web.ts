@@ -43,7 +43,9 @@ export function webPlatform(assets: () => WebAssets): Platform {
     cores: () => navigator.hardwareConcurrency || 1,
 
     // A worklet has no navigator.
-    fitsLargeTiles: () => typeof navigator !== 'undefined' && Number(/Chrome\/(\d+)/.exec(navigator.userAgent)?.[1]) >= 136,
+    fitsLargeTiles: () =>
+      typeof navigator !== 'undefined' &&
+      Number(/Chrome\/(\d+)/.exec(navigator.userAgent)?.[1]) >= 136,
 
     obstacleToThreads() {
       if (!globalThis.crossOriginIsolated) return 'the page is not cross-origin isolated';

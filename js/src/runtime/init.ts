@@ -117,10 +117,6 @@ export function planForWorker(): Promise<Plan> {
   return launched?.plan ?? makePlan({});
 }
 
-export function chosenOptions(): InitOptions {
-  return launched?.options ?? {};
-}
-
 export function setWorkerInfo(running: RuntimeInfo): void {
   workerInfo = running;
 }

@@ -33,7 +33,11 @@ async function startThreads(
   count: number,
   failures: unknown[],
 ): Promise<string | undefined> {
-  if (host.native.startThreads(count) < 0) failures.push(host.lastError());
+  try {
+    host.check(host.native.startThreads(count));
+  } catch (cause) {
+    failures.push(cause);
+  }
   const deadline = performance.now() + THREAD_START_TIMEOUT_MS;
   while (!host.isClosed && host.native.startedThreads() < count) {
     if (performance.now() > deadline) failures.push('timed out');
@@ -90,5 +94,5 @@ export async function instantiate({
   host.onShutdown.add(() => {
     for (const thread of threads.splice(0)) thread.terminate();
   });
-  return { host, threadFailure: startThreads(host, info.threads, failures).catch(messageOf) };
+  return { host, threadFailure: startThreads(host, info.threads, failures) };
 }

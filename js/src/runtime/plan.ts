@@ -75,7 +75,8 @@ function nameOfBuild(module: WebAssembly.Module): BuildName {
   const stamp = WebAssembly.Module.customSections(module, 'fourlane').at(0);
   if (stamp === undefined) throw invalid("wasm is not one of Fourlane's builds");
   const [name, version] = String.fromCharCode(...new Uint8Array(stamp)).split(' ');
-  if (version !== VERSION) throw invalid(`wasm is from Fourlane ${version}, but this is ${VERSION}`);
+  if (version !== VERSION)
+    throw invalid(`wasm is from Fourlane ${version}, but this is ${VERSION}`);
   return name as BuildName;
 }
 

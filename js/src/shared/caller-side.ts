@@ -1,11 +1,11 @@
-// What `fourlane/text` may use of the runtime on the user's thread, besides engine-side.ts.
+// What the other entry points may use of the runtime on the user's thread, besides engine-side.ts.
 
 export * from '../io/source.js';
 export { withSignal } from '../model/cancellation.js';
 export { openLocalChannel } from '../model/channel.js';
 export { Owner } from '../model/owner.js';
 export { openWorkerChannel } from '../model/worker-channel.js';
-export { platform } from '../platform/platform.js';
+export { platform, setPlatform } from '../platform/platform.js';
 export { fromBytes } from '../tensor/create.js';
 export { DISPOSE } from '../tensor/tensor.js';
 export * from './engine-side.js';

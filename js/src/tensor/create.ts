@@ -58,6 +58,13 @@ export function tensor(values: TensorSource, options: TensorOptions = {}): Tenso
   return fromBytes(dtype, finalShape, new Uint8Array(buffer, byteOffset, byteLength), !isAsIs);
 }
 
+/** Takes over dense elements, which enter the heap only when an op needs them. */
+export function outsideHeap(dtype: DType, shape: readonly number[], bytes: Uint8Array): Tensor {
+  const cell = new Cell(bytes.length);
+  cell.outside = bytes;
+  return new Tensor(cell, Layout.dense(dtype, shape));
+}
+
 /** Wraps dense elements. Unless `isOwned`, the bytes are copied. */
 export function fromBytes(
   dtype: DType,
@@ -65,9 +72,8 @@ export function fromBytes(
   bytes: Uint8Array,
   isOwned: boolean,
 ): Tensor {
-  const cell = new Cell(bytes.length);
-  const result = new Tensor(cell, Layout.dense(dtype, shape));
-  cell.outside = bytes;
+  const result = outsideHeap(dtype, shape, bytes);
+  const cell = result.liveCell('tensor');
   if (engine !== undefined && moveIn(engine, cell, result)) enforceBudget(engine);
   else if (!isOwned) cell.outside = bytes.slice();
   return result;

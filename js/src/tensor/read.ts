@@ -1,5 +1,6 @@
 import { ARRAY_CLASSES, decodeHalf, isHalf, type TypedArray } from '../dtype.js';
 import { FourlaneError } from '../errors.js';
+import type { Cell } from '../memory/cell.js';
 import { clone } from '../ops/shaping.js';
 import { requireEngine } from '../runtime/engine.js';
 import { active } from '../transforms/state.js';
@@ -35,7 +36,7 @@ function readStrided(tensor: Tensor): TypedArray {
   return target;
 }
 
-export function readData(tensor: Tensor): TypedArray {
+function readableCell(tensor: Tensor): Cell {
   const cell = tensor.liveCell('data');
   if (active.isTracing) {
     throw new FourlaneError(
@@ -43,22 +44,33 @@ export function readData(tensor: Tensor): TypedArray {
       'compile: a traced function cannot read data, since later calls would not read it again',
     );
   }
+  return cell;
+}
+
+/** The elements' bytes in row-major order. They are valid until the next native call. */
+export function borrowBytes(tensor: Tensor): Uint8Array {
   const { layout } = tensor;
-  if (!layout.isDense) {
-    if (cell.outside !== null) return readStrided(tensor);
-    const dense = clone(tensor);
-    try {
-      return readData(dense);
-    } finally {
-      dense.dispose();
-    }
-  }
+  if (!layout.isDense) return new Uint8Array(readData(tensor).buffer);
+  const cell = readableCell(tensor);
   const start = layout.offset * layout.elementBytes;
   const length = layout.size * layout.elementBytes;
-  const bytes =
+  return (
     cell.outside?.subarray(start, start + length) ??
-    requireEngine().bytes(cell.handle, start, length);
-  return new ARRAY_CLASSES[layout.dtype](bytes.slice().buffer, 0, layout.size);
+    requireEngine().bytes(cell.handle, start, length)
+  );
+}
+
+export function readData(tensor: Tensor): TypedArray {
+  const { layout } = tensor;
+  if (layout.isDense)
+    return new ARRAY_CLASSES[layout.dtype](borrowBytes(tensor).slice().buffer, 0, layout.size);
+  if (readableCell(tensor).outside !== null) return readStrided(tensor);
+  const dense = clone(tensor);
+  try {
+    return readData(dense);
+  } finally {
+    dense.dispose();
+  }
 }
 
 export function readElements(tensor: Tensor): Element[] {
