@@ -1,8 +1,15 @@
 #include "core/dtype.h"
 
+#include <cmath>
 #include <utility>
 
 namespace fourlane {
+
+IntegerRange integer_range(DType dtype, int bits) {
+  if (bits == 0) bits = dtype == DType::boolean ? 1 : static_cast<int>(8 * size_of(dtype));
+  const double span = std::ldexp(1.0, bits);
+  return is_signed_integer(dtype) ? IntegerRange{-span / 2, span / 2} : IntegerRange{0, span};
+}
 
 DType promote(DType a, DType b) {
   if (a > b) std::swap(a, b);

@@ -48,6 +48,14 @@ constexpr DType compute_type(DType dtype) {
   return dtype == DType::uint32 ? DType::int64 : DType::int32;
 }
 
+/// Whole numbers from `lowest` up to `end`, which is not one of them.
+struct IntegerRange {
+  double lowest, end;
+};
+
+/// The values of an integer dtype or bool. `bits`, unless 0, narrows the type.
+IntegerRange integer_range(DType dtype, int bits = 0);
+
 /// The type of a result that mixes `a` and `b`, by NumPy's rules.
 DType promote(DType a, DType b);
 

@@ -10,6 +10,7 @@ enum class Layout : std::uint8_t {
   strided,
   dense_panels,
   float16_panels,
+  bfloat16_panels,
   /// int8 with a scale and a zero point per column.
   int8_panels,
   /// 4 bits, with a scale and a zero point per column and group of rows.
@@ -18,6 +19,21 @@ enum class Layout : std::uint8_t {
   integer_panels,
   /// The filters of a 3x3 convolution, transformed, as several dense panels.
   winograd_panels,
+  // GGUF's block formats, repacked as kernels/blocks.h describes.
+  q4_0,
+  q4_1,
+  q5_0,
+  q5_1,
+  q8_0,
+  q2_k,
+  q3_k,
+  q4_k,
+  q5_k,
+  q6_k,
+  iq4_nl,
+  iq4_xs,
 };
+
+constexpr bool is_block_format(Layout layout) { return layout >= Layout::q4_0; }
 
 }  // namespace fourlane

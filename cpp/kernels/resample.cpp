@@ -5,7 +5,6 @@
 
 #include "core/storage.h"
 #include "core/thread_pool.h"
-#include "simd/permute.h"
 #include "simd/simd.h"
 
 namespace fourlane::kernels {

@@ -10,9 +10,8 @@ namespace {
 
 bool holds(DType dtype, double whole_number) {
   if (!is_integer(dtype)) return false;
-  const double span = std::ldexp(1.0, static_cast<int>(8 * size_of(dtype)));
-  const double lowest = is_signed_integer(dtype) ? -span / 2 : 0;
-  return whole_number >= lowest && whole_number < lowest + span;
+  const auto [lowest, end] = integer_range(dtype);
+  return whole_number >= lowest && whole_number < end;
 }
 
 }  // namespace

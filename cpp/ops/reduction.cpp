@@ -69,9 +69,8 @@ Tensor run_reduction(const Call& call) {
   if (call[0].size() > 0 || is_floating(call.dtype) || result.dtype() == call.dtype)
     return result.as(call.dtype);
   // The identities of the compute type lie outside a narrower one.
-  const double span = call.dtype == DType::boolean ? 2 : 1LL << (8 * size_of(call.dtype));
-  const double lowest = is_signed_integer(call.dtype) ? -span / 2 : 0;
-  return clip(result, lowest, lowest + span - 1).as(call.dtype);
+  const auto [lowest, end] = integer_range(call.dtype);
+  return clip(result, lowest, end - 1).as(call.dtype);
 }
 
 Tensor run_mean(const Call& call) {

@@ -158,10 +158,8 @@ Tensor run_resize(const Call& call) {
       resample(call[kImage], resizing_taps(call, call[kImage].shape(), call.shape));
   if (is_floating(call.dtype)) return values.as_ordered(call.dtype);
   // A cubic filter overshoots, which must not wrap around.
-  const double span =
-      call.dtype == DType::boolean ? 2 : std::ldexp(1.0, static_cast<int>(8 * size_of(call.dtype)));
-  const double lowest = is_signed_integer(call.dtype) ? -span / 2 : 0;
-  return clip(round(values), lowest, lowest + span - 1).as_ordered(call.dtype);
+  const auto [lowest, end] = integer_range(call.dtype);
+  return clip(round(values), lowest, end - 1).as_ordered(call.dtype);
 }
 
 constexpr Op kResizeAdjoint = adjoint_op<resizing_taps, kResize>("resizeGradient");

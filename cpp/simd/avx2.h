@@ -39,8 +39,21 @@ inline I32 dot_pairs(I32 a, I32 b, I32 c) {
   return (I32)_mm256_madd_epi16((__m256i)a, (__m256i)b) + c;
 }
 
-inline constexpr bool kHasByteDot = false;
-I32 dot_bytes(I32 a, I32 b, I32 c);
+inline constexpr bool kHasByteDot = true;
+inline I32 dot_byte_pairs(I32 a, I32 b) {
+  return (I32)_mm256_maddubs_epi16((__m256i)a, (__m256i)b);
+}
+inline I32 dot_bytes(I32 a, I32 b, I32 c) {
+  return dot_pairs(dot_byte_pairs(a, b), (I32)_mm256_set1_epi16(1), c);
+}
+inline I32 look_up_bytes(I32 table, I32 indices) {
+  return (I32)_mm256_shuffle_epi8((__m256i)table, (__m256i)indices);
+}
+
+constexpr std::int32_t lane_selector(std::int32_t lane) { return lane; }
+inline F32 permute(F32 x, I32 selectors) {
+  return selectors >= 0 ? (F32)_mm256_permutevar8x32_ps((__m256)x, (__m256i)selectors) : F32{};
+}
 
 // The instruction gives the lowest integer for NaN and for all that is out of range.
 inline I32 truncate(F32 x) { return ((I32)_mm256_cvttps_epi32(x) ^ (x >= 0x1p31F)) & (x == x); }

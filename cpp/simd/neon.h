@@ -43,8 +43,27 @@ inline I32 dot_pairs(I32 a, I32 b, I32 c) {
          c;
 }
 
-inline constexpr bool kHasByteDot = false;
-I32 dot_bytes(I32 a, I32 b, I32 c);
+inline int16x8x2_t multiply_bytes(I32 a, I32 b) {
+  const auto left = (int8x16_t)a;
+  const auto right = (int8x16_t)b;
+  return {{vmull_s8(vget_low_s8(left), vget_low_s8(right)), vmull_high_s8(left, right)}};
+}
+
+inline constexpr bool kHasByteDot = true;
+inline I32 dot_byte_pairs(I32 a, I32 b) {
+  const int16x8x2_t products = multiply_bytes(a, b);
+  return (I32)vpaddq_s16(products.val[0], products.val[1]);
+}
+inline I32 dot_bytes(I32 a, I32 b, I32 c) {
+  const int16x8x2_t products = multiply_bytes(a, b);
+  return (I32)vpaddq_s32(vpaddlq_s16(products.val[0]), vpaddlq_s16(products.val[1])) + c;
+}
+inline I32 look_up_bytes(I32 table, I32 indices) {
+  return (I32)vqtbl1q_u8((uint8x16_t)table, (uint8x16_t)indices);
+}
+
+constexpr std::int32_t lane_selector(std::int32_t lane) { return 0x03020100 + 0x04040404 * lane; }
+inline F32 permute(F32 x, I32 selectors) { return (F32)look_up_bytes((I32)x, selectors); }
 
 inline I32 truncate(F32 x) { return vcvtq_s32_f32(x); }
 

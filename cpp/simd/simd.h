@@ -9,11 +9,14 @@
 //   any(mask)
 //   load_widened(bytes)      half a vector of int8, as int16
 //   dot_pairs(a, b, c)       c plus, in each 32 bits, the two products of int16
-//   dot_bytes(a, b, c)       the same for four bytes, if `kHasByteDot`; hosts differ in how they
-//   read them truncate(x)              float32 to int32, saturating, with NaN as 0
+//   dot_bytes(a, b, c)       the same for four bytes, if `kHasByteDot`. Those of b are signed;
+//                            hosts differ in how they read those of a beyond 127
+//   dot_byte_pairs(a, b)     in each 16 bits, the two products of such bytes
+//   look_up_bytes(table, i)  for indices below 16; every 16 bytes of the table are the same
+//   permute(x, selectors)    each selector is `lane_selector(lane)`, or `kNoLane` for zero
+//   truncate(x)              float32 to int32, saturating, with NaN as 0
 //   narrow_to_bytes(a..d)    four vectors of int32 to one of int8, saturating
-//   constant<value>()        a float or double in every lane, in the form that is cheapest in a
-//   loop
+//   constant<value>()        a float or double in every lane, in the form cheapest in a loop
 
 #if defined(__wasm_simd128__)
 #include "simd/wasm.h"
@@ -25,6 +28,7 @@
 #error "Fourlane needs WebAssembly SIMD128, AVX2 with FMA, or 64-bit NEON."
 #endif
 
+#include <bit>
 #include <cstring>
 #include <type_traits>
 #include <utility>
@@ -48,6 +52,14 @@ using U64 = Vector<std::uint64_t>;
 
 template <class T>
 inline constexpr Index kLanes = kVectorBytes / sizeof(T);
+
+inline constexpr std::int32_t kNoLane = -1;
+
+/// `constant` for a pattern of bits, which must not be that of a NaN.
+template <std::uint32_t Bits>
+FOURLANE_INLINE I32 bit_pattern() {
+  return (I32)constant<std::bit_cast<float>(Bits)>();
+}
 
 /// The type of one lane of `V`.
 template <class V>

@@ -57,10 +57,25 @@ inline constexpr bool kHasByteDot = true;
 inline I32 dot_bytes(I32 a, I32 b, I32 c) {
   return (I32)wasm_i32x4_relaxed_dot_i8x16_i7x16_add((v128_t)b, (v128_t)a, (v128_t)c);
 }
+inline I32 dot_byte_pairs(I32 a, I32 b) {
+  return (I32)wasm_i16x8_relaxed_dot_i8x16_i7x16((v128_t)b, (v128_t)a);
+}
+inline I32 look_up_bytes(I32 table, I32 indices) {
+  return (I32)wasm_i8x16_relaxed_swizzle((v128_t)table, (v128_t)indices);
+}
 #else
 inline constexpr bool kHasByteDot = false;
 I32 dot_bytes(I32 a, I32 b, I32 c);
+I32 dot_byte_pairs(I32 a, I32 b);
+inline I32 look_up_bytes(I32 table, I32 indices) {
+  return (I32)wasm_i8x16_swizzle((v128_t)table, (v128_t)indices);
+}
 #endif
+
+constexpr std::int32_t lane_selector(std::int32_t lane) { return 0x03020100 + 0x04040404 * lane; }
+inline F32 permute(F32 x, I32 selectors) {
+  return (F32)wasm_i8x16_swizzle((v128_t)x, (v128_t)selectors);
+}
 
 inline I32 truncate(F32 x) { return (I32)wasm_i32x4_trunc_sat_f32x4((v128_t)x); }
 

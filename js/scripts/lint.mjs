@@ -10,7 +10,17 @@ import { dependenciesOf, hash, readSource } from './sources.mjs';
 import { condaPackage, emscripten } from './toolchain.mjs';
 
 /** Each folder of cpp/ may include only those before it. */
-const LAYERS = ['core', 'simd', 'kernels', 'tensor', 'ops', 'autograd', 'graph', 'formats'];
+const LAYERS = [
+  'core',
+  'simd',
+  'kernels',
+  'tensor',
+  'ops',
+  'autograd',
+  'graph',
+  'formats',
+  'generate',
+];
 
 const files = (await run('git', ['ls-files', '--cached', '--others', '--exclude-standard']))
   .split('\n')

@@ -68,9 +68,8 @@ Value* quantize(NodeImport& node, Value* x, Value* scale, Value* zero_point,
                 bool is_four_bit = false) {
   const DType dtype = zero_point->type.dtype;
   if (!is_integer(dtype)) fail(ErrorCode::invalid_model, "cannot quantise to {}", {dtype});
-  const double span = std::ldexp(1.0, is_four_bit ? 4 : static_cast<int>(8 * size_of(dtype)));
-  const double lowest = is_signed_integer(dtype) ? -span / 2 : 0;
-  Value* result = node.apply(kQuantize, {x, scale, zero_point}, {lowest, lowest + span - 1});
+  const auto [lowest, end] = integer_range(dtype, is_four_bit ? 4 : 0);
+  Value* result = node.apply(kQuantize, {x, scale, zero_point}, {lowest, end - 1});
   result->type.is_four_bit = is_four_bit;
   return result;
 }
