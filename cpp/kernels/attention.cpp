@@ -23,6 +23,8 @@ constexpr Index kWidth = 2 * simd::kLanes<float>;
 constexpr Index kQueryBlock = 48;
 /// Up to this many queries, keys and values are read in place rather than packed.
 constexpr Index kMaxUnpackedQueries = 3;
+/// Read in place, float16 keys and values are widened so many at a time, for the L1 cache.
+constexpr Index kWidenedElements = 4096;
 
 template <class T>
 const T* row_of(const HeadArray& array, Index batch, Index head, Index row) {
@@ -44,6 +46,62 @@ KeyRange visible_keys(const Attention& p, Index query) {
           options.causal ? clamp(next) : p.keys};
 }
 
+/// A few rows of attention that share keys and values: queries of one head, or, where there is
+/// only one query, heads of one group.
+struct Rows {
+  Index batch, head, query, count;
+};
+
+/// The keys or the values of one head, a row for each position.
+class HeadMatrix {
+ public:
+  void reserve(const Attention& p, Index width, bool packs) {
+    type_ = p.key_value_type;
+    width_ = width;
+    piece_ = packs || type_ == DType::float32
+                 ? p.keys
+                 : std::min(divide_up(kWidenedElements, std::max<Index>(width, 1)), p.keys);
+    if (type_ != DType::float32) widened_ = allocate({piece_, width}, sizeof(float));
+  }
+
+  void select(const HeadArray& array, Index batch, Index head) {
+    matrix_ = {static_cast<const std::byte*>(array.data) +
+                   (batch * array.batch_stride + head * array.head_stride) * size_of(type_),
+               array.row_stride, array.column_stride};
+  }
+
+  /// The most rows that `read` gives at once.
+  Index piece() const { return piece_; }
+
+  /// As float32, until the next call.
+  StridedMatrix read(Index first, Index count) const {
+    const void* data =
+        static_cast<const std::byte*>(matrix_.data) + first * matrix_.row_stride * size_of(type_);
+    if (type_ == DType::float32) return {data, matrix_.row_stride, matrix_.column_stride};
+    constexpr Index kChunk = 1024;
+    std::array<std::uint16_t, kChunk> gathered;
+    const bool is_dense = matrix_.row_stride == width_ && matrix_.column_stride == 1;
+    if (is_dense) convert(type_, data, DType::float32, widened_.data(), count * width_);
+    for (Index done = 0; !is_dense && done < count * width_; done += kChunk) {
+      const Index length = std::min(kChunk, count * width_ - done);
+      read_range(2, {count, width_}, data, {matrix_.row_stride, matrix_.column_stride}, done,
+                 length, gathered.data());
+      convert(type_, gathered.data(), DType::float32, widened_.data<float>() + done, length);
+    }
+    return {widened_.data(), width_, 1};
+  }
+
+ private:
+  StridedMatrix matrix_{};
+  Storage widened_;
+  Index width_ = 0, piece_ = 0;
+  DType type_ = DType::float32;
+};
+
+StridedMatrix transposed(const StridedMatrix& matrix) {
+  return {matrix.data, matrix.column_stride, matrix.row_stride};
+}
+
 /// One thread's memory, which keeps the keys and values of the head that it last worked on.
 class Worker {
  public:
@@ -54,10 +112,8 @@ class Worker {
     packs_ = p.queries > kMaxUnpackedQueries;
     score_stride_ = round_up(p.keys, kWidth);
     scores_ = floats(simd::kTileRows, score_stride_);
-    if (p.key_value_type != DType::float32) {
-      wide_keys_ = floats(p.keys, p.key_width);
-      wide_values_ = floats(p.keys, p.value_width);
-    }
+    keys_.reserve(p, p.key_width, packs_);
+    values_.reserve(p, p.value_width, packs_);
     if (packs_) {
       key_panels_ = floats(score_stride_, p.key_width);
       value_panels_ = floats(p.keys, round_up(p.value_width, kWidth));
@@ -67,65 +123,77 @@ class Worker {
     }
   }
 
-  void run(const Attention& p, Index batch, Index head, Index first, Index count) {
-    load_head(p, batch, head / p.group);
-    for (Index rows = 0; count > 0; first += rows, count -= rows) {
-      rows = next_strip_rows(count);
-      run_strip(p, batch, head, first, rows);
+  void run(const Attention& p, Rows rows) {
+    load_head(p, rows.batch, rows.head / p.group);
+    for (Index left = rows.count; left > 0; left -= rows.count) {
+      rows.count = next_strip_rows(left);
+      run_strip(p, rows);
+      (p.queries == 1 ? rows.head : rows.query) += rows.count;
     }
   }
 
  private:
-  static StridedMatrix head_matrix(const Attention& p, const HeadArray& array, Index batch,
-                                   Index head, Index width, const Storage& wide) {
-    if (p.key_value_type == DType::float32) {
-      return {row_of<float>(array, batch, head, 0), array.row_stride, array.column_stride};
-    }
-    constexpr Index kChunk = 1024;
-    std::array<std::uint16_t, kChunk> halves;
-    for (Index done = 0; done < p.keys * width; done += kChunk) {
-      const Index count = std::min(kChunk, p.keys * width - done);
-      read_range(2, {p.keys, width}, row_of<std::uint16_t>(array, batch, head, 0),
-                 {array.row_stride, array.column_stride}, done, count, halves.data());
-      convert(p.key_value_type, halves.data(), DType::float32, wide.data<float>() + done, count);
-    }
-    return {wide.data(), width, 1};
-  }
-
   void load_head(const Attention& p, Index batch, Index head) {
     const Index id = batch * p.heads + head;
     if (std::exchange(loaded_, id) == id) return;
-    keys_ = head_matrix(p, p.key, batch, head, p.key_width, wide_keys_);
-    std::swap(keys_.row_stride, keys_.column_stride);
-    values_ = head_matrix(p, p.value, batch, head, p.value_width, wide_values_);
+    keys_.select(p.key, batch, head);
+    values_.select(p.value, batch, head);
     if (!packs_) return;
     constexpr Index kRowBytes = kWidth * sizeof(float);
-    pack_panels(sizeof(float), keys_, p.key_width, p.keys, kWidth, p.key_width * kRowBytes,
-                key_panels_.data());
-    pack_panels(sizeof(float), values_, p.keys, p.value_width, kWidth, p.keys * kRowBytes,
-                value_panels_.data());
+    pack_panels(sizeof(float), transposed(keys_.read(0, p.keys)), p.key_width, p.keys, kWidth,
+                p.key_width * kRowBytes, key_panels_.data());
+    pack_panels(sizeof(float), values_.read(0, p.keys), p.keys, p.value_width, kWidth,
+                p.keys * kRowBytes, value_panels_.data());
   }
 
-  /// Runs `strip`, whose b is the part of `matrix`, or of its `panels`, from (row, column) on.
-  void multiply(Strip<float> strip, const StridedMatrix& matrix, const Storage& panels, Index row,
-                Index column) const {
-    if (packs_) {
-      strip.b = panels.data<float>() + column / kWidth * strip.panel_stride + row * kWidth;
-      strip.b_stride = kWidth;
-      multiply_strip(strip);
-      return;
+  /// Takes so few rows at a time that their number does not change the order of summation.
+  void multiply_in_place(const Strip<float>& strip, const StridedMatrix& b,
+                         bool accumulates) const {
+    for (Index row = 0, rows = 0; row < strip.rows; row += rows) {
+      rows = next_strip_rows(strip.rows - row, kMaxUnpackedQueries);
+      gemm_serial(Gemm<float>{.rows = rows,
+                              .columns = strip.columns,
+                              .depth = strip.depth,
+                              .a = strip.a + row * strip.a_stride,
+                              .a_stride = strip.a_stride,
+                              .b = b,
+                              .c = strip.c + row * strip.c_stride,
+                              .c_stride = strip.c_stride,
+                              .accumulates = accumulates},
+                  gemm_scratch_.data<float>());
     }
-    const float* b = static_cast<const float*>(matrix.data) + row * matrix.row_stride +
-                     column * matrix.column_stride;
-    gemm_serial(Gemm<float>{.rows = strip.rows,
-                            .columns = strip.columns,
-                            .depth = strip.depth,
-                            .a = strip.a,
-                            .a_stride = strip.a_stride,
-                            .b = {b, matrix.row_stride, matrix.column_stride},
-                            .c = strip.c,
-                            .c_stride = strip.c_stride},
-                gemm_scratch_.data<float>());
+  }
+
+  /// The strip's columns are the keys from `first` on.
+  void multiply_by_keys(Strip<float> strip, Index first) const {
+    if (packs_) {
+      strip.columns = round_up(strip.columns, kWidth);
+      strip.panel_stride = strip.depth * kWidth;
+      strip.b = key_panels_.data<float>() + first * strip.depth;
+      return multiply_strip(strip);
+    }
+    for (const Index end = first + strip.columns; first < end;
+         first += strip.columns, strip.c += strip.columns) {
+      strip.columns = std::min(keys_.piece(), end - first);
+      multiply_in_place(strip, transposed(keys_.read(first, strip.columns)), false);
+    }
+  }
+
+  /// The strip's depth is the values from `first` on.
+  void multiply_by_values(const Attention& p, Strip<float> strip, Index first) const {
+    if (packs_) {
+      strip.panel_stride = p.keys * kWidth;
+      strip.b = value_panels_.data<float>() + first * kWidth;
+      return multiply_strip(strip);
+    }
+    const Index count = strip.depth;
+    Index done = 0;
+    do {
+      strip.depth = std::min(values_.piece(), count - done);
+      multiply_in_place(strip, values_.read(first + done, strip.depth), done > 0);
+      strip.a += strip.depth;
+      done += strip.depth;
+    } while (done < count);
   }
 
   static void adjust_scores(const Attention& p, Index batch, Index head, Index query, KeyRange keys,
@@ -160,28 +228,33 @@ class Worker {
       simd::transform(scores, count, [](F32 s, F32 b) { return s + b; }, scores, bias);
   }
 
-  void run_strip(const Attention& p, Index batch, Index head, Index first, Index rows) {
+  void run_strip(const Attention& p, const Rows& where) {
+    const auto [batch, head, first, rows] = where;
+    const Index head_step = p.queries == 1 ? 1 : 0;
+    const Index query_step = 1 - head_step;
     const Index begin = visible_keys(p, first).begin / kWidth * kWidth;
-    const Index count = std::max(visible_keys(p, first + rows - 1).end, begin) - begin;
+    const Index count =
+        std::max(visible_keys(p, first + (rows - 1) * query_step).end, begin) - begin;
     auto* scores = scores_.data<float>();
     Strip<float> strip{};
     strip.rows = rows;
-    strip.columns = packs_ ? round_up(count, kWidth) : count;
+    strip.columns = count;
     strip.depth = p.key_width;
     strip.a = row_of<float>(p.query, batch, head, first);
-    strip.a_stride = p.query.row_stride;
-    strip.panel_stride = p.key_width * kWidth;
+    strip.a_stride = head_step == 1 ? p.query.head_stride : p.query.row_stride;
+    strip.b_stride = kWidth;
     strip.c = scores;
     strip.c_stride = score_stride_;
-    multiply(strip, keys_, key_panels_, 0, begin);
+    multiply_by_keys(strip, begin);
 
     std::array<float, simd::kTileRows> sums{};
     for (Index row = 0; row < rows; ++row) {
-      const KeyRange keys = visible_keys(p, first + row);
+      const Index query = first + row * query_step;
+      const KeyRange keys = visible_keys(p, query);
       float* all = scores + row * score_stride_;
       float* visible = all + (keys.begin - begin);
       const Index length = keys.end - keys.begin;
-      adjust_scores(p, batch, head, first + row, keys, visible);
+      adjust_scores(p, batch, head + row * head_step, query, keys, visible);
       sums[row] = exponentiate_row(visible, length, visible);
       if (length < count) {
         std::fill(all, visible, 0.0F);
@@ -193,10 +266,9 @@ class Worker {
     strip.depth = count;
     strip.a = scores;
     strip.a_stride = score_stride_;
-    strip.panel_stride = p.keys * kWidth;
     strip.c = p.out + ((batch * p.queries + first) * p.heads + head) * p.value_width;
-    strip.c_stride = p.heads * p.value_width;
-    multiply(strip, values_, value_panels_, begin, 0);
+    strip.c_stride = (head_step == 1 ? 1 : p.heads) * p.value_width;
+    multiply_by_values(p, strip, begin);
     for (Index row = 0; row < rows; ++row) {
       float* out = strip.c + row * strip.c_stride;
       if (sums[row] > 0 || (!p.options.zero_undefined_rows && p.keys > 0)) {
@@ -207,8 +279,8 @@ class Worker {
     }
   }
 
-  Storage scores_, wide_keys_, wide_values_, key_panels_, value_panels_, gemm_scratch_;
-  StridedMatrix keys_{}, values_{};
+  Storage scores_, key_panels_, value_panels_, gemm_scratch_;
+  HeadMatrix keys_, values_;
   Index score_stride_ = 0;
   Index loaded_ = -1;
   bool packs_ = false;
@@ -225,11 +297,23 @@ void attention(const Attention& p) {
                   static_cast<double>(p.keys + 16) * cycles_per_score);
   std::vector<Worker> workers(threads);
   for (Worker& worker : workers) worker.reserve(p);
+  if (p.queries == 1) {
+    // The heads of a group stay together, unless that would leave a thread idle.
+    const Index groups = p.heads / p.group;
+    const Index size = divide_up(p.group, divide_up(threads, p.batches * groups));
+    const Index pieces = divide_up(p.group, size);
+    parallel_tasks(p.batches * groups * pieces, threads, [&](Index task, int thread) {
+      const Index first = task % pieces * size;
+      workers[thread].run(p, {task / pieces / groups, task / pieces % groups * p.group + first, 0,
+                              std::min(size, p.group - first)});
+    });
+    return;
+  }
   const Index blocks = divide_up(p.queries, kQueryBlock);
   parallel_tasks(p.batches * p.heads * blocks, threads, [&](Index task, int thread) {
     const Index first = task % blocks * kQueryBlock;
-    workers[thread].run(p, task / blocks / p.heads, task / blocks % p.heads, first,
-                        std::min(kQueryBlock, p.queries - first));
+    workers[thread].run(p, {task / blocks / p.heads, task / blocks % p.heads, first,
+                            std::min(kQueryBlock, p.queries - first)});
   });
 }
 

@@ -36,6 +36,25 @@ void cast(const void* source, void* target, Index count) {
   });
 }
 
+/// Gives how many it has done, which is none if one of them is not finite.
+Index widen_finite_halves(const std::int16_t* halves, float* out, Index count) {
+  constexpr Index kLanes = simd::kLanes<float>;
+  const auto magnitude = (simd::Vector<std::int16_t>)simd::bit_pattern<0x7C007C00>();
+  const simd::I32 mask = simd::bit_pattern<0x8FFFE000>();
+  const simd::F32 rebias = simd::constant<0x1p112F>();
+  simd::Vector<std::int16_t> largest{};
+  count -= count % (2 * kLanes);
+  for (Index i = 0; i < count; i += 2 * kLanes) {
+    largest = simd::maximum(largest, simd::load(halves + i) & magnitude);
+    simd::unroll<2>([&](int v) {
+      const auto bits =
+          __builtin_convertvector(simd::load<2 * kLanes>(halves + i + v * kLanes), simd::I32);
+      simd::store(out + i + v * kLanes, (simd::F32)((bits << 13) & mask) * rebias);
+    });
+  }
+  return simd::any((simd::I32)(largest == magnitude)) ? 0 : count;
+}
+
 /// To `compute_type(from)`, from a narrower type.
 void widen(DType from, const void* source, void* target, Index count) {
   const auto half = [](auto value) { return value.widen(); };
@@ -44,7 +63,12 @@ void widen(DType from, const void* source, void* target, Index count) {
     case DType::int16: return cast<std::int16_t, std::int32_t>(source, target, count);
     case DType::uint16: return cast<std::uint16_t, std::int32_t>(source, target, count);
     case DType::uint32: return cast<std::uint32_t, std::int64_t>(source, target, count);
-    case DType::float16: return map<Float16, float>(source, target, count, half);
+    case DType::float16: {
+      const auto* halves = static_cast<const std::int16_t*>(source);
+      const Index done = widen_finite_halves(halves, static_cast<float*>(target), count);
+      return map<Float16, float>(halves + done, static_cast<float*>(target) + done, count - done,
+                                 half);
+    }
     case DType::bfloat16: return map<BFloat16, float>(source, target, count, half);
     default: return cast<std::uint8_t, std::int32_t>(source, target, count);
   }

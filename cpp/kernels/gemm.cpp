@@ -5,6 +5,8 @@
 #include <array>
 #include "core/storage.h"
 #include "core/thread_pool.h"
+#include "kernels/block_products.h"
+#include "kernels/blocks.h"
 #include "kernels/integer.h"
 #include "kernels/strided.h"
 #include "kernels/tile.h"
@@ -55,6 +57,8 @@ enum class Method : std::uint8_t {
   panels,
   /// One row by panels that are decoded as they are used.
   decoded_row,
+  /// Quantised rows by a weight in a block format.
+  blocks,
 };
 
 /// What fixes the order of summation. It is chosen for the whole product, before any split.
@@ -66,12 +70,13 @@ struct Scheme {
 template <class T>
 Scheme choose_scheme(const Gemm<T>& p) {
   const Index depth = std::max<Index>(p.depth, 1);
+  if (is_block_format(p.b_layout)) return {Method::blocks, kBlockGroup};
   const Index block_depth = slab_depth(depth, p.b_layout);
   if (p.b_layout != Layout::strided && !is_ready(p.b_layout) && p.rows == 1 && p.patches == nullptr)
     return {Method::decoded_row, block_depth};
-  if (p.b_layout != Layout::strided || p.patches != nullptr || p.accumulates)
-    return {Method::panels, block_depth};
-  if (p.b.row_stride == 1 && depth >= 2 * kWidth<T> && std::min(p.rows, p.columns) <= 3) {
+  if (p.b_layout != Layout::strided || p.patches != nullptr) return {Method::panels, block_depth};
+  if (!p.accumulates && p.b.row_stride == 1 && depth >= 2 * kWidth<T> &&
+      std::min(p.rows, p.columns) <= 3) {
     return {Method::dots, depth};
   }
   if (p.b.column_stride == 1 && p.columns >= kWidth<T>) {
@@ -254,11 +259,16 @@ void multiply_slab(const Gemm<T>& p, Scheme scheme, Index first, T* scratch) {
   }
 }
 
+void start_with_bias(const Gemm<float>& p) {
+  for (Index row = 0; row < p.rows; ++row) {
+    if (p.epilogue.bias != nullptr) std::copy_n(p.epilogue.bias, p.columns, p.c + row * p.c_stride);
+    if (p.epilogue.bias == nullptr) std::fill_n(p.c + row * p.c_stride, p.columns, 0.0F);
+  }
+}
+
 /// One row by a weight that needs decoding, which then happens in registers.
 void multiply_decoded_row(const Gemm<float>& p) {
   const auto* slab = static_cast<const std::byte*>(p.b.data);
-  if (p.epilogue.bias != nullptr) std::copy_n(p.epilogue.bias, p.columns, p.c);
-  if (p.epilogue.bias == nullptr) std::fill_n(p.c, p.columns, 0.0F);
   for (Index first = 0; first < p.depth;
        first += slab_depth(p.depth, p.b_layout), slab += p.b.row_stride) {
     const Index depth = std::min(slab_depth(p.depth, p.b_layout), p.depth - first);
@@ -271,7 +281,6 @@ void multiply_decoded_row(const Gemm<float>& p) {
       add_row(p.c + column, sums.data(), std::min(kWidth<float>, p.columns - column));
     }
   }
-  finish_rows(p, 0, 1);
 }
 
 template <class T>
@@ -293,7 +302,11 @@ void multiply_block(const Gemm<T>& p, Scheme scheme, T* scratch) {
 template <class T>
 void multiply(const Gemm<T>& p, Scheme scheme, T* scratch) {
   if constexpr (std::is_same_v<T, float>) {
-    if (scheme.method == Method::decoded_row) return multiply_decoded_row(p);
+    if (scheme.method == Method::decoded_row || scheme.method == Method::blocks) {
+      start_with_bias(p);
+      (scheme.method == Method::blocks ? add_block_product : multiply_decoded_row)(p);
+      return finish_rows(p, 0, p.rows);
+    }
   }
   if constexpr (!kIsWord<T>) {
     if (scheme.method == Method::dots) return multiply_by_dots(p);
@@ -377,12 +390,24 @@ void gemm(const Gemm<T>& problem, const GemmBatch& batch) {
   const Split split = choose_split(problem, scheme, batches, threads);
   const Index pieces = split.row_pieces * split.column_pieces;
 
-  const bool packs = scheme.method != Method::dots && !is_ready(problem.b_layout);
+  Gemm<T> whole = problem;
+  Storage quantized;
+  if constexpr (std::is_same_v<T, float>) {
+    if (scheme.method == Method::blocks) {
+      whole.a_stride = quantized_row_size(problem.b_layout, problem.depth);
+      quantized = allocate({problem.rows, whole.a_stride}, sizeof(float));
+      whole.a = quantized.data<float>();
+      quantize_left(problem, quantized.data<float>());
+    }
+  }
+
+  const bool packs = (scheme.method == Method::in_place || scheme.method == Method::panels) &&
+                     !is_ready(problem.b_layout);
   const Index scratch_size = packs ? gemm_scratch_size<T>(problem.depth, problem.columns) : 0;
   const Storage scratch = allocate({threads, scratch_size}, sizeof(T));
   parallel_tasks(batches * pieces, threads, [&](Index task, int thread) {
     const Index item = task / pieces;
-    Gemm<T> p = problem;
+    Gemm<T> p = whole;
     p.a += offset_of(item, batch.shape, batch.a_strides);
     p.b.data = static_cast<const T*>(p.b.data) + offset_of(item, batch.shape, batch.b_strides);
     p.c += item * outputs;

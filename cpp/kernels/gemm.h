@@ -36,7 +36,8 @@ struct Gemm {
   Index first_row = 0, first_column = 0;
 };
 
-/// Repeats a product over leading axes. Results, and residuals, follow each other densely.
+/// Repeats a product over leading axes, unless `b` is in a block format. Results, and residuals,
+/// follow each other densely.
 struct GemmBatch {
   Dims shape{}, a_strides{}, b_strides{};
 };

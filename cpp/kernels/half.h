@@ -5,10 +5,14 @@
 #include <bit>
 #include <cstdint>
 
+#include "core/dims.h"
+
 namespace fourlane::kernels {
 
 struct Float16 {
   std::uint16_t bits;
+
+  bool is_finite() const { return (bits & 0x7C00U) != 0x7C00U; }
 
   float widen() const {
     const std::uint32_t sign = (bits & 0x8000U) << 16;
@@ -34,6 +38,13 @@ struct Float16 {
                                        (rest < (143U << 23) ? finite : special))};
   }
 };
+
+inline bool are_finite(const Float16* values, Index count) {
+  std::uint16_t largest = 0;
+  for (Index i = 0; i < count; ++i)
+    largest = std::max<std::uint16_t>(largest, values[i].bits & 0x7FFFU);
+  return Float16{largest}.is_finite();
+}
 
 struct BFloat16 {
   std::uint16_t bits;

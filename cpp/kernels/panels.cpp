@@ -6,6 +6,8 @@
 #include "core/thread_pool.h"
 #include "kernels/copy.h"
 
+#include "kernels/blocks.h"
+#include "kernels/half.h"
 #include "kernels/nibbles.h"
 #include "kernels/panel_sinks.h"
 #include "simd/simd.h"
@@ -37,6 +39,10 @@ struct DenseFormat {
   }
 };
 
+FOURLANE_INLINE simd::U32 load_high_halves(const std::uint16_t* halves) {
+  return __builtin_convertvector(simd::load<simd::kVectorBytes / 2>(halves), simd::U32) << 16;
+}
+
 struct Float16Format {
   using Element = std::uint16_t;
   using Header = NoHeader;
@@ -44,14 +50,20 @@ struct Float16Format {
   /// For finite values. With its exponent rebiased a normal one is right, and a subnormal one is
   /// halfway between its value and 2^-14.
   static F32 decode(const Element* row, const Header& /*header*/, int v) {
-    const simd::U32 bits =
-        __builtin_convertvector(simd::load<simd::kVectorBytes / 2>(row + v * kLanes), simd::U32)
-        << 16;
+    const simd::U32 bits = load_high_halves(row + v * kLanes);
     const simd::U32 sign = bits & (simd::U32)simd::constant<-0.0F>();
     const auto rebiased = (F32)(((bits ^ sign) >> 3) + (simd::U32)simd::constant<0x1p-15F>());
     return (
         F32)((simd::U32)simd::at_most(rebiased, rebiased + rebiased - simd::constant<0x1p-14F>()) |
              sign);
+  }
+};
+
+struct BFloat16Format {
+  using Element = std::uint16_t;
+  using Header = NoHeader;
+  static F32 decode(const Element* row, const Header& /*header*/, int v) {
+    return (F32)load_high_halves(row + v * kLanes);
   }
 };
 
@@ -79,6 +91,7 @@ template <class Visitor>
 decltype(auto) with_format(Layout layout, const Visitor& visit) {
   switch (layout) {
     case Layout::float16_panels: return visit(Float16Format{});
+    case Layout::bfloat16_panels: return visit(BFloat16Format{});
     case Layout::int8_panels: return visit(Int8Format{});
     default: return visit(DenseFormat{});
   }
@@ -118,6 +131,32 @@ void pack_rows(const std::byte* source, Index row_bytes, Index depth, Index pane
   }
 }
 
+/// Packs columns into a weight of the given geometry, which may have others.
+void pack_columns(Layout layout, const WeightGeometry& geometry, const StridedMatrix& matrix,
+                  const Quantization& quantization, Index depth, Index columns, void* panels) {
+  const auto cycles = static_cast<double>(geometry.panel_bytes);
+  for (Index slab = 0; slab < geometry.slabs; ++slab) {
+    const Index row = slab * slab_depth(depth);
+    parallel_ranges(divide_up(columns, kWidth), cycles, [&](Index begin, Index end) {
+      const Index first = begin * kWidth;
+      const Index count = std::min(end * kWidth, columns) - first;
+      std::byte* target = static_cast<std::byte*>(panels) + slab * geometry.slab_bytes +
+                          begin * geometry.panel_bytes;
+      with_format(layout, [&]<class Format>(Format) {
+        using Element = typename Format::Element;
+        StridedMatrix part = matrix;
+        part.data = static_cast<const Element*>(matrix.data) + row * matrix.row_stride +
+                    first * matrix.column_stride;
+        pack_panels(sizeof(Element), part, std::min(slab_depth(depth), depth - row), count, kWidth,
+                    geometry.panel_bytes, target + Format::Header::kBytes);
+        for (Index done = 0; done < count; done += kWidth, target += geometry.panel_bytes) {
+          Format::Header::write(quantization, first + done, std::min(kWidth, count - done), target);
+        }
+      });
+    });
+  }
+}
+
 }  // namespace
 
 void pack_panels(Index element_size, const StridedMatrix& matrix, Index depth, Index columns,
@@ -144,41 +183,50 @@ void pack_panels(Index element_size, const StridedMatrix& matrix, Index depth, I
 }
 
 WeightGeometry weight_geometry(Layout layout, Index depth, Index columns) {
-  const Index panel_bytes =
-      layout == Layout::nibble_panels
-          ? nibble_panel_bytes(slab_depth(depth, layout))
-          : with_format(layout, [&]<class Format>(Format) {
-              return Format::Header::kBytes +
-                     slab_depth(depth) * kWidth * Index{sizeof(typename Format::Element)};
-            });
+  const Index slab = slab_depth(depth, layout);
+  const Index panel_bytes = is_block_format(layout) ? block_panel_bytes(layout, depth)
+                            : layout == Layout::nibble_panels
+                                ? nibble_panel_bytes(slab)
+                                : with_format(layout, [&]<class Format>(Format) {
+                                    return Format::Header::kBytes +
+                                           slab * kWidth * Index{sizeof(typename Format::Element)};
+                                  });
   const Index panels = divide_up(columns, kWidth);
   check_shape({panels}, panel_bytes);
-  return {panels * panel_bytes, panel_bytes, divide_up(depth, slab_depth(depth, layout))};
+  return {panels * panel_bytes, panel_bytes, divide_up(depth, slab)};
 }
 
 void pack_weight(Layout layout, const StridedMatrix& matrix, const Quantization& quantization,
                  Index depth, Index columns, void* panels) {
+  pack_columns(layout, weight_geometry(layout, depth, columns), matrix, quantization, depth,
+               columns, panels);
+}
+
+Index panel_width() { return kWidth; }
+
+bool pack_stored_columns(Layout layout, const std::byte* stored, Index depth, Index columns,
+                         Index first, Index count, void* panels) {
   const WeightGeometry geometry = weight_geometry(layout, depth, columns);
-  const auto cycles = static_cast<double>(geometry.panel_bytes);
-  for (Index slab = 0; slab < geometry.slabs; ++slab) {
-    const Index row = slab * slab_depth(depth);
-    parallel_ranges(divide_up(columns, kWidth), cycles, [&](Index begin, Index end) {
-      const Index first = begin * kWidth;
-      const Index count = std::min(end * kWidth, columns) - first;
-      std::byte* target = static_cast<std::byte*>(panels) + slab * geometry.slab_bytes +
-                          begin * geometry.panel_bytes;
-      with_format(layout, [&]<class Format>(Format) {
-        using Element = typename Format::Element;
-        StridedMatrix part = matrix;
-        part.data = static_cast<const Element*>(matrix.data) + row * matrix.row_stride +
-                    first * matrix.column_stride;
-        pack_panels(sizeof(Element), part, std::min(slab_depth(depth), depth - row), count, kWidth,
-                    geometry.panel_bytes, target + Format::Header::kBytes);
-        for (Index done = 0; done < count; done += kWidth, target += geometry.panel_bytes) {
-          Format::Header::write(quantization, first + done, std::min(kWidth, count - done), target);
-        }
-      });
-    });
+  void* target = static_cast<std::byte*>(panels) + first / kWidth * geometry.panel_bytes;
+  if (is_block_format(layout)) return pack_blocks(layout, stored, depth, count, target);
+  pack_columns(layout, geometry, {stored, 1, depth}, {}, depth, count, target);
+  return layout != Layout::float16_panels ||
+         are_finite(reinterpret_cast<const Float16*>(stored), count * depth);
+}
+
+void decode_weight_column(Layout layout, const void* panels, Index depth, Index columns,
+                          Index column, float* out) {
+  if (is_block_format(layout)) return decode_block_column(layout, panels, depth, column, out);
+  const WeightGeometry geometry = weight_geometry(layout, depth, columns);
+  const auto* panel =
+      static_cast<const std::byte*>(panels) + column / kWidth * geometry.panel_bytes;
+  const Index slab = slab_depth(depth, layout);
+  std::array<float, kMaxSlabDepth * kWidth> decoded;
+  for (Index first = 0; first < depth; first += slab) {
+    const Index rows = std::min(slab, depth - first);
+    unpack_weight_panel(layout, panel + first / slab * geometry.slab_bytes, rows, decoded.data());
+    for (Index row = 0; row < rows; ++row)
+      out[first + row] = decoded[row * kWidth + column % kWidth];
   }
 }
 

@@ -33,6 +33,7 @@ inline constexpr Index kMaxSlabDepth = 256;
 inline constexpr Index kNibbleGroup = 32;
 
 inline Index slab_depth(Index depth, Layout layout = Layout::strided) {
+  if (is_block_format(layout)) return depth;
   const Index even = depth > 0 ? divide_up(depth, divide_up(depth, kMaxSlabDepth)) : 1;
   return layout == Layout::nibble_panels ? round_up(even, kNibbleGroup) : even;
 }
@@ -48,6 +49,17 @@ WeightGeometry weight_geometry(Layout layout, Index depth, Index columns);
 /// `matrix` has the layout's element type. Only quantised layouts read `quantization`. Threaded.
 void pack_weight(Layout layout, const StridedMatrix& matrix, const Quantization& quantization,
                  Index depth, Index columns, void* panels);
+
+/// The columns of a weight's panel.
+Index panel_width();
+
+/// Packs `count` of a weight's columns, which follow each other as in a file. `first` begins a
+/// panel. Gives false if a float16 is not finite. Threaded.
+bool pack_stored_columns(Layout layout, const std::byte* stored, Index depth, Index columns,
+                         Index first, Index count, void* panels);
+
+void decode_weight_column(Layout layout, const void* panels, Index depth, Index columns,
+                          Index column, float* out);
 
 /// Decodes one panel to a dense float32 panel, whose rows it may round up to a multiple of 8.
 void unpack_weight_panel(Layout layout, const void* panel, Index rows, float* out);

@@ -51,7 +51,8 @@ struct Factors {
       : a(left.as(dtype)), b(right.layout() == Layout::strided ? right.as(dtype) : right) {
     if (a.rank() == 1) a = views::reshape(a, {1, a.size()});
     if (b.rank() == 1) b = views::reshape(b, {b.size(), 1});
-    if (a.shape().back() > 1 && a.strides().back() != 1) a = a.dense();
+    if ((a.shape().back() > 1 && a.strides().back() != 1) || is_block_format(b.layout()))
+      a = a.dense();
     if (b.rank() == 2) {
       // One tall product uses b once, where a batch would use it again for each item.
       Tensor rows = views::try_reshape(a, {product(a.shape(), 0, a.rank() - 1), a.shape().back()});

@@ -19,7 +19,8 @@ Family all_ops() {
           pooling_family(),    random_family(),        recurrent_family(),
           reduction_family(),  resize_family(),        scan_family(),
           sequence_family(),   shaping_family(),       sorting_family(),
-          statistics_family(), trigonometry_family(),  unary_family()}) {
+          statistics_family(), stored_weight_family(), trigonometry_family(),
+          unary_family()}) {
       for (const Op* op : family) list.push_back(op);
     }
     return list;

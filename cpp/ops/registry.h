@@ -39,6 +39,7 @@ Family sequence_family();
 Family shaping_family();
 Family sorting_family();
 Family statistics_family();
+Family stored_weight_family();
 Family trigonometry_family();
 Family unary_family();
 

@@ -25,6 +25,12 @@ export * from './ops/creation.js';
 export type { Axes } from './ops/dispatch.js';
 export * from './ops/joining.js';
 export {
+  type BlockFormat,
+  quantize,
+  quantizedLinear,
+  QuantizedMatrix,
+} from './ops/quantized-matrix.js';
+export {
   defaultGenerator,
   Generator,
   rand,

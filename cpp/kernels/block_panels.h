@@ -1,0 +1,139 @@
+#pragma once
+
+// How a panel holds blocks, and its vector decoding. A lane is a column, and a lane of levels holds
+// four neighbouring inputs, which is what a dot product of bytes takes.
+
+#include <array>
+
+#include "kernels/block_formats.h"
+#include "simd/simd.h"
+
+namespace fourlane::kernels::blocks {
+
+using simd::F32;
+using simd::I32;
+using simd::unroll;
+
+inline constexpr Index kLanes = simd::kLanes<float>;
+inline constexpr Index kWidth = 2 * kLanes;
+inline constexpr int kGroupWords = kBlockGroup / 4;
+
+/// A value for each column of a panel.
+template <class V>
+using PanelRow = std::array<V, 2>;
+
+/// A block is a head and then its groups. Offsets count vectors.
+template <class F>
+struct Packed {
+  /// With several groups, the block's scale and any minimum, each a `PanelRow` of float32.
+  static constexpr int kHead = F::kGroups == 1 ? 0 : F::kHasMinimum ? 4 : 2;
+  /// A group begins with 16 bits a column, those of the first vector high in their lanes: its
+  /// factors, or its float16 scale and then any minimum.
+  static constexpr int kLowPlane = F::kScaling == Scaling::half_and_minimum ? 2 : 1;
+  /// A plane of n bits is n `PanelRow`s. Word w is in row w % n, from bit w / n * n of each byte.
+  static constexpr int kHighPlane = kLowPlane + 2 * F::kLowBits;
+  static constexpr int kGroup = kHighPlane + 2 * F::kHighBits;
+  static constexpr int kBlock = kHead + F::kGroups * kGroup;
+};
+
+/// Shifts each 16 bits, to the left if `bits` is negative.
+FOURLANE_INLINE I32 shift_halves(I32 x, int bits) {
+  const auto halves = (simd::Vector<std::uint16_t>)x;
+  return (I32)(bits >= 0 ? halves >> bits : halves << -bits);
+}
+
+/// Reads the groups of a panel in turn.
+template <class F>
+class GroupReader {
+ public:
+  /// `flip` is what the levels of an 8-bit format are xored with.
+  FOURLANE_INLINE explicit GroupReader(std::uint8_t flip) : flip_((I32)simd::splat(flip)) {
+    if constexpr (F::kIsIndexed) {
+      const auto unsigned_levels = simd::load(kRepeatedTable.data());
+      flip_ ^= (I32)unsigned_levels;
+    }
+  }
+
+  /// Calls `visit()` on each group of `count` blocks, and gives the end of the last.
+  template <class Visitor>
+  FOURLANE_INLINE const I32* for_each(const I32* block, Index count, const Visitor& visit) {
+#pragma GCC unroll 1
+    for (const I32* end = block + count * P::kBlock; block != end; block += P::kBlock) {
+      head_ = reinterpret_cast<const F32*>(block);
+#pragma GCC unroll 1
+      for (group_ = block + P::kHead; group_ != block + P::kBlock; group_ += P::kGroup) visit();
+    }
+    return block;
+  }
+
+  FOURLANE_INLINE I32 levels(int word, int v) const {
+    const I32 low = group_[P::kLowPlane + 2 * (word % F::kLowBits) + v];
+    if constexpr (F::kLowBits == 8) return low ^ flip_;
+    I32 bytes = shift_halves(low, word / F::kLowBits * F::kLowBits) & low_mask_;
+    if constexpr (F::kHighBits > 0) {
+      const I32 high = group_[P::kHighPlane + 2 * (word % F::kHighBits) + v];
+      bytes |= shift_halves(high, word / F::kHighBits * F::kHighBits - F::kLowBits) & high_mask_;
+    }
+    return F::kIsIndexed ? simd::look_up_bytes(flip_, bytes) : bytes;
+  }
+
+  /// `part` counts the scales of the group.
+  FOURLANE_INLINE F32 scale(int part, int v) const {
+    if constexpr (F::kGroups == 1) return half(0, v);
+    if constexpr (F::kScaling == Scaling::two_nibble_pairs) return head_[v] * nibble(2 * part, v);
+    return head_[v] * signed_byte(part, v);
+  }
+
+  FOURLANE_INLINE F32 minimum(int part, int v) const {
+    if constexpr (F::kGroups == 1) return half(1, v);
+    if constexpr (F::kScaling == Scaling::two_nibble_pairs)
+      return head_[2 + v] * nibble(2 * part + 1, v);
+    return head_[2 + v] * signed_byte(1, v);
+  }
+
+ private:
+  using P = Packed<F>;
+
+  static constexpr auto kRepeatedTable = [] {
+    std::array<std::uint8_t, simd::kVectorBytes> table{};
+    for (std::size_t i = 0; i < table.size(); ++i) table[i] = kLevelTable[i % 16] + 128;
+    return table;
+  }();
+
+  /// For finite values: the bits go to their places in a float32, and a product rebiases them.
+  FOURLANE_INLINE F32 half(int index, int v) const {
+    return (F32)(((group_[index] << (16 * v)) >> 3) & simd::bit_pattern<0x8FFFE000>()) *
+           simd::constant<0x1p112F>();
+  }
+  FOURLANE_INLINE F32 signed_byte(int index, int v) const {
+    return simd::to_float((group_[0] << (16 * v + 8 - 8 * index)) >> 24);
+  }
+  FOURLANE_INLINE F32 nibble(int index, int v) const {
+    return simd::to_float((I32)((simd::U32)(group_[0] << (16 * v + 12 - 4 * index)) >> 28));
+  }
+
+  const F32* head_ = nullptr;
+  const I32* group_ = nullptr;
+  /// For an indexed format, the table with the flip applied.
+  I32 flip_;
+  I32 low_mask_ = simd::bit_pattern<byte_mask(F::kLowBits % 8)>();
+  I32 high_mask_ = simd::bit_pattern<(byte_mask(F::kHighBits) << F::kLowBits)>();
+};
+
+/// What code that serves all formats needs to know of one.
+struct Description {
+  int groups, block_vectors, scales_per_group, zero, level_bits;
+  bool has_minimum;
+
+  /// A step is the inputs that share a scale. Unpacked, it is a `PanelRow` of scales, one of
+  /// minimums, and one for each word of levels.
+  int step_words() const { return kGroupWords / scales_per_group; }
+};
+
+Description describe(Layout format);
+
+/// Writes the steps of `count` blocks, and gives the end of the last block.
+const I32* unpack_steps(Layout format, const I32* block, Index count, std::uint8_t flip,
+                        I32* steps);
+
+}  // namespace fourlane::kernels::blocks
