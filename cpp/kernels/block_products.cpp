@@ -16,7 +16,7 @@ namespace {
 
 /// Four bytes at a time.
 struct ByteDots {
-  static constexpr int kParts = 1;
+  [[maybe_unused]] static constexpr int kParts = 1;
   static I32 part(I32 levels, int /*index*/) { return levels; }
   static I32 begin(I32 start) { return start; }
   static I32 add(I32 levels, I32 left, I32 sum) { return simd::dot_bytes(levels, left, sum); }
