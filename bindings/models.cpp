@@ -105,6 +105,23 @@ double describe_external_files(Handle handle) {
   });
 }
 
+double describe_outline(Handle handle) {
+  return guarded([&] {
+    const onnx::Outline outline = session(handle).started_loader().outline();
+    std::string json = R"({"inputs":)";
+    append_json(json, outline.inputs);
+    json += R"(,"outputs":)";
+    append_json(json, outline.outputs);
+    json += R"(,"operators":{)";
+    for (const auto& [name, count] : outline.operators) {
+      if (json.back() != '{') json += ',';
+      append_json(json, name);
+      json += format_text(":{}", {count});
+    }
+    return offer_text(json + "}}");
+  });
+}
+
 double step_load(Handle handle, double milliseconds) {
   return guarded([&] {
     Session& loading = session(handle);
@@ -263,6 +280,7 @@ EMSCRIPTEN_BINDINGS(models) {
   emscripten::function("pushChunk", push_chunk);
   emscripten::function("fixSize", fix_size);
   emscripten::function("describeExternalFiles", describe_external_files);
+  emscripten::function("describeOutline", describe_outline);
   emscripten::function("stepLoad", step_load);
   emscripten::function("describeModel", describe_model);
   emscripten::function(

@@ -113,6 +113,7 @@ export async function buildJs() {
   await Promise.all([
     bundle('entry/node', 'node.cjs', node),
     bundle('entry/node-worker', 'node-worker.cjs', node),
+    bundle('cli/main', 'cli.cjs', { ...node, external: ['fourlane'] }),
     bundle('entry/web', 'web.mjs', { format: 'esm' }),
     bundle('entry/web-worker', 'web-worker.js', { format: 'esm' }),
     ...bundleText('node'),

@@ -9,10 +9,10 @@ import { join } from 'node:path';
 
 import { parseArgs } from 'node:util';
 
-import { downloadModel } from '../../examples/search/download.mjs';
 import { cachePath } from '../../js/scripts/cache.mjs';
 import { run } from '../../js/scripts/shell.mjs';
 import { emscripten, nodeWithRelaxedSimd } from '../../js/scripts/toolchain.mjs';
+import { downloadMiniLm } from '../models/download.mjs';
 import { model } from '../support/onnx.cjs';
 import { benchmarkEager } from './eager.mjs';
 import { chromiumHost, nodeHost } from './hosts.mjs';
@@ -82,7 +82,7 @@ async function benchmarkModels(host, folder) {
 
 const folder = await mkdtemp(join(tmpdir(), 'fourlane-bench-'));
 try {
-  await downloadModel();
+  await downloadMiniLm();
   const folders = [folder, cachePath('models')];
   for (const { name } of WORKLOADS.filter(isMissing)) {
     if (isWanted(name)) console.log(`Skipping "${name}": \`npm run models\` gets its file.`);

@@ -5,10 +5,10 @@ import { existsSync } from 'node:fs';
 import { cp, mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 
-import { download, downloadModel } from '../../examples/search/download.mjs';
 import { cachePath } from '../../js/scripts/cache.mjs';
 import { run } from '../../js/scripts/shell.mjs';
 import { condaPackage } from '../../js/scripts/toolchain.mjs';
+import { download, downloadMiniLm } from './download.mjs';
 import { FILES, REPOSITORIES } from './files.cjs';
 import { llamaCpp } from './llama-cpp.mjs';
 
@@ -115,7 +115,7 @@ const whisper = fromTransformers(WHISPER, 'automatic-speech-recognition-with-pas
 const t5 = fromTransformers(T5, 'text2text-generation-with-past');
 
 const RECIPES = {
-  miniLm: downloadModel,
+  miniLm: downloadMiniLm,
   miniLmConfig: published(
     MINILM,
     '7135149f7cffa1a573466c6e4d8423ed73b62fd2332c575bf738a0d033f70df7',

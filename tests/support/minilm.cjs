@@ -6,7 +6,7 @@ const { join } = require('node:path');
 
 const ROOT = join(__dirname, '../..');
 const printFolder =
-  "import('./examples/search/download.mjs').then((m) => console.log(m.MODEL_FOLDER))";
+  "import('./js/scripts/cache.mjs').then((m) => console.log(m.cachePath('models/Xenova/all-MiniLM-L6-v2')))";
 const MODEL_FOLDER = execFileSync(process.execPath, ['-e', printFolder], {
   cwd: ROOT,
   encoding: 'utf8',
@@ -15,7 +15,9 @@ const MODEL_PATH = join(MODEL_FOLDER, 'onnx/model.onnx');
 
 function describeWithModel(name, body) {
   if (existsSync(MODEL_PATH) || process.env.FOURLANE_REQUIRE_MODELS) return describe(name, body);
-  process.stderr.write(`Skipped "${name}": it needs a download, which \`npm start\` makes.\n`);
+  process.stderr.write(
+    `Skipped "${name}": it needs a download, which \`npm run models -- minilm\` makes.\n`,
+  );
   return describe.skip(name, body);
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "formats/onnx/lowering.h"
+#include "formats/onnx/outline.h"
 #include "formats/onnx/schema.h"
 #include "formats/onnx/tensors.h"
 
@@ -18,10 +19,6 @@ constexpr int kMaxInlinedNodes = 1 << 18;
 /// The name of a node's operator, after its domain unless that is the standard one.
 std::string qualified(std::string_view domain, std::string_view name) {
   return is_default_domain(domain) ? std::string(name) : format_text("{}.{}", {domain, name});
-}
-
-std::string operator_of(const Message& node) {
-  return qualified(node.text(NodeProto::domain), node.text(NodeProto::op_type));
 }
 
 const Lowering* find_lowering(const Message& node) {
@@ -62,6 +59,10 @@ std::string label_of(const Message& node) {
 }
 
 }  // namespace
+
+std::string operator_of(const Message& node) {
+  return qualified(node.text(NodeProto::domain), node.text(NodeProto::op_type));
+}
 
 /// What the importers of one model have in common.
 struct GraphImporter::Shared {

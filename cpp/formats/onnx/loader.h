@@ -10,6 +10,7 @@
 #include "core/budget.h"
 #include "formats/onnx/external_data.h"
 #include "formats/onnx/importer.h"
+#include "formats/onnx/outline.h"
 #include "formats/onnx/parser.h"
 #include "graph/model.h"
 #include "graph/optimizer.h"
@@ -37,6 +38,9 @@ class Loader {
 
   /// Ends the model's own bytes, and lists the files that hold the rest of its tensors.
   std::span<ExternalFile> external_files();
+
+  /// For use after `external_files` and before `step`.
+  Outline outline() const { return Outline(*file_); }
 
   /// Returns true when the model is ready.
   bool step(const Budget& budget);

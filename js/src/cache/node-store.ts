@@ -1,5 +1,4 @@
 import { mkdir, readdir, readFile, rm } from 'node:fs/promises';
-import { join } from 'node:path';
 
 import { writeAtomically } from '../platform/atomic-write.js';
 import { FORMAT, type Store } from './store.js';

@@ -8,7 +8,7 @@ import { withSignal } from './cancellation.js';
 import { type ExternalData, findExternalFile } from './external-data.js';
 import { LocalSession } from './local-session.js';
 import { Model } from './model.js';
-import { MODEL_FILE, type Session } from './session.js';
+import { MODEL_FILE, type Outline, type Session } from './session.js';
 import type { ModelValue } from './values.js';
 import { whileWorkerStarts } from './worker-channel.js';
 import { WorkerSession } from './worker-session.js';
@@ -30,6 +30,8 @@ export interface LoadOptions extends SourceOptions {
   sizes?: Readonly<Record<string, number>>;
   /** The files of external tensors, by their names in the model. Others are looked for beside it. */
   externalData?: ExternalData;
+  /** @internal For `fourlane inspect`, which also describes a model that fails to load. */
+  onOutline?: (outline: Outline) => void;
 }
 
 function validate({ outputs = [], sizes = {}, externalData = {} }: LoadOptions): void {
@@ -79,6 +81,7 @@ export async function loadModel<Output extends ModelValue = Tensor>(
     try {
       await pushFile(MODEL_FILE, chunks, Infinity);
       const files = await session.externalFiles(cancellation);
+      if (session instanceof LocalSession) options.onOutline?.(session.outline());
       total = files.reduce((sum, file) => sum + file.size, loaded);
       for (const [index, file] of files.entries()) {
         const external = await findExternalFile(source, file.location, externalData);

@@ -11,6 +11,7 @@ import type { ProfileEvent } from './profile.js';
 import type {
   Description,
   ExternalFile,
+  Outline,
   RunSettings,
   Session,
   SessionOptions,
@@ -60,6 +61,11 @@ export class LocalSession implements Session {
   externalFiles(): Promise<ExternalFile[]> {
     const files = this.host.takeJson(this.host.native.describeExternalFiles(this.handle.live()));
     return Promise.resolve(files as ExternalFile[]);
+  }
+
+  /** For use between `externalFiles` and `finish`. */
+  outline(): Outline {
+    return this.host.takeJson(this.host.native.describeOutline(this.handle.live())) as Outline;
   }
 
   async finish(cancellation: Cancellation): Promise<Description> {

@@ -1,3 +1,5 @@
+import { formatTable } from '../table.js';
+
 type Shape = readonly number[];
 
 /** One node that ran once, as the engine reports it. Times are in nanoseconds. */
@@ -82,16 +84,6 @@ function fastestTotals(runs: ProfileEvent[][]): Total[] {
 
 function shapesOf({ inputs, output }: Pick<ProfileRow, 'inputs' | 'output'>): string {
   return `${inputs.map((shape) => `[${shape.join()}]`).join(' ')} -> [${output.join()}]`;
-}
-
-/** The first `numeric` columns are aligned to the right. */
-function formatTable(lines: string[][], numeric: number): string {
-  const widths = lines[0].map((_, at) =>
-    lines.reduce((width, cells) => Math.max(width, cells[at].length), 0),
-  );
-  const pad = (cell: string, at: number): string =>
-    at < numeric ? cell.padStart(widths[at]) : cell.padEnd(widths[at]);
-  return lines.map((cells) => cells.map(pad).join('  ').trimEnd()).join('\n');
 }
 
 /** Where a run's time goes. Make one with `model.profile`. */

@@ -21,6 +21,14 @@ export interface Description {
   operations: string[];
 }
 
+/** What a model's file declares, whether or not it can run. */
+export interface Outline {
+  inputs: Port[];
+  outputs: Port[];
+  /** How many nodes use each operator. */
+  operators: Record<string, number>;
+}
+
 export interface SessionOptions {
   fileSize: number | undefined;
   outputs: readonly string[];

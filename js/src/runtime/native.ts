@@ -37,6 +37,7 @@ export interface Native {
   pushChunk(session: number, file: number, address: number, length: number): number;
   /** The steps give 1 when the work is done. */
   stepLoad(session: number, milliseconds: number): number;
+  describeOutline(session: number): number;
   describeModel(session: number): number;
   destroySession(session: number): void;
   createStream(session: number, tensorCount: number): number;
