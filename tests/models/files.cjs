@@ -29,6 +29,8 @@ const FILES = {
   whisperDecoderQ8: `${WHISPER}/onnx/decoder_model_merged_quantized.onnx`,
   t5Encoder: `${T5}/onnx/encoder_model.onnx`,
   t5Decoder: `${T5}/onnx/decoder_model_merged.onnx`,
+  t5EncoderQ8: `${T5}/onnx/encoder_model_quantized.onnx`,
+  t5DecoderQ8: `${T5}/onnx/decoder_model_merged_quantized.onnx`,
   gpt2: `${GPT2}/onnx/model.onnx`,
   gpt2Q8: `${GPT2}/onnx/model_quantized.onnx`,
   silero: 'silero/silero_vad_v5.onnx',
