@@ -6,9 +6,9 @@
 
 #include "boundary.h"
 #include "formats/json.h"
-#include "formats/onnx/loader.h"
 #include "graph/inspection.h"
 #include "graph/stream.h"
+#include "session.h"
 
 namespace fourlane::graph {
 
@@ -41,20 +41,6 @@ static void append_json(std::string& json, const Port& port) {
 
 namespace fourlane::bindings {
 namespace {
-
-/// A model from its first byte on. Its loader is made at the first push, once the options are in.
-struct Session {
-  onnx::LoadOptions options;
-  std::unique_ptr<onnx::Loader> loader;
-  std::unique_ptr<Model> model;
-
-  onnx::Loader& started_loader() {
-    if (!loader) loader = std::make_unique<onnx::Loader>(options);
-    return *loader;
-  }
-};
-
-Session& session(Handle handle) { return *from_handle<Session>(handle); }
 
 double create_session(double file_size) {
   return guarded([&] {

@@ -23,8 +23,8 @@ constexpr std::array kPasses{
 
 }  // namespace
 
-Optimizer::Optimizer(Program& program, Level level)
-    : program_(program), next_pass_(level == Level::full ? 0 : kPasses.size()) {
+Optimizer::Optimizer(Program& program, Level level, Adapter adapt)
+    : program_(program), adapt_(std::move(adapt)), next_pass_(level == Level::full ? 0 : kPasses.size()) {
   for (Value& value : program.values) remove_if_unread(&value);
 }
 
@@ -41,6 +41,7 @@ bool Optimizer::step(const Budget& budget) {
       plan_lifetimes(program_);
       return true;
     }
+    if (adapt_ && kPasses[next_pass_].rewrite == fuse_chains) adapt_(program_);
     pending_ = all_nodes(program_.main);
     if (!kPasses[next_pass_++].backward) std::ranges::reverse(pending_);
   } while (!budget.is_spent());

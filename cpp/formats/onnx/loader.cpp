@@ -92,7 +92,7 @@ void Loader::finish_import() {
   // The IR now holds the only reference to each weight, so packing one frees its raw copy.
   importer_.reset();
   file_.reset();
-  optimizer_ = std::make_unique<graph::Optimizer>(*program_, options_.optimization);
+  optimizer_ = std::make_unique<graph::Optimizer>(*program_, options_.optimization, options_.adapt);
 }
 
 Model load(std::span<const std::byte> bytes, LoadOptions options) {

@@ -25,6 +25,7 @@ struct LoadOptions {
   graph::Optimizer::Level optimization = graph::Optimizer::Level::full;
   /// Fixes the size of every axis of the inputs that has one of these names.
   std::vector<graph::Port::Axis> sizes{};
+  graph::Optimizer::Adapter adapt{};
 };
 
 /// Loads a model piecemeal: push every chunk, fill the external files, step until done, and take
