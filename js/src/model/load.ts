@@ -1,35 +1,25 @@
 import { classOf, FourlaneError } from '../errors.js';
-import { openSource, type Source, type SourceOptions } from '../io/source.js';
+import { openSource, type Source } from '../io/source.js';
 import { type ByteStream, platform } from '../platform/platform.js';
 import type { Engine } from '../runtime/engine.js';
 import { startEngine } from '../runtime/init.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { withSignal } from './cancellation.js';
-import { type ExternalData, findExternalFile } from './external-data.js';
 import { LocalSession } from './local-session.js';
 import { Model } from './model.js';
-import { MODEL_FILE, type Outline, type Session } from './session.js';
+import { pushModel, type PushOptions } from './push-model.js';
+import type { Outline, Session } from './session.js';
 import type { ModelValue } from './values.js';
 import { whileWorkerStarts } from './worker-channel.js';
 import { WorkerSession } from './worker-session.js';
 
-export interface Progress {
-  /** Bytes so far. */
-  loaded: number;
-  /** Absent if the size is not known. */
-  total?: number;
-}
-
-export interface LoadOptions extends SourceOptions {
-  onProgress?: (progress: Progress) => void;
+export interface LoadOptions extends PushOptions {
   /** Whether the model runs in a worker. The default is true on a page's main thread, and otherwise false. */
   worker?: boolean;
   /** The tensors that `run` gives, by name, in place of the model's own outputs. */
   outputs?: readonly string[];
   /** Fixes sizes that the model's inputs leave open, by their names, as in `{ batch: 1 }`. */
   sizes?: Readonly<Record<string, number>>;
-  /** The files of external tensors, by their names in the model. Others are looked for beside it. */
-  externalData?: ExternalData;
   /** @internal For `fourlane inspect`, which also describes a model that fails to load. */
   onOutline?: (outline: Outline) => void;
 }
@@ -54,8 +44,8 @@ export async function loadModel<Output extends ModelValue = Tensor>(
   source: Source,
   options: LoadOptions = {},
 ): Promise<Model<Output>> {
-  const { onProgress, signal, worker = platform().isPageThread() } = options;
-  const { outputs = [], sizes = {}, externalData = {} } = options;
+  const { signal, worker = platform().isPageThread() } = options;
+  const { outputs = [], sizes = {} } = options;
   return withSignal(signal, async (cancellation) => {
     validate(options);
     const open = async (host?: Engine): Promise<[ByteStream, Session]> => {
@@ -63,30 +53,13 @@ export async function loadModel<Output extends ModelValue = Tensor>(
       const settings = { fileSize: stream.size, outputs, sizes };
       return [stream, host ? new LocalSession(host, settings) : new WorkerSession(settings)];
     };
-    const [{ chunks, size, expectedSize = size }, session] = await (worker
+    const [stream, session] = await (worker
       ? whileWorkerStarts(open)
       : open(await startEngine()));
-    let loaded = 0;
-    let total = expectedSize;
-    const pushFile = async (file: number, bytes: typeof chunks, wanted: number): Promise<void> => {
-      const end = loaded + wanted;
-      for await (const chunk of bytes) {
-        const part = chunk.subarray(0, end - loaded);
-        await session.push(file, part, cancellation);
-        loaded += part.length;
-        onProgress?.({ loaded, total: total !== undefined && loaded <= total ? total : undefined });
-        if (loaded === end) return;
-      }
-    };
     try {
-      await pushFile(MODEL_FILE, chunks, Infinity);
-      const files = await session.externalFiles(cancellation);
-      if (session instanceof LocalSession) options.onOutline?.(session.outline());
-      total = files.reduce((sum, file) => sum + file.size, loaded);
-      for (const [index, file] of files.entries()) {
-        const external = await findExternalFile(source, file.location, externalData);
-        await pushFile(index, (await openSource(external, options)).chunks, file.size);
-      }
+      await pushModel(session, { ...stream, source }, options, cancellation, () => {
+        if (session instanceof LocalSession) options.onOutline?.(session.outline());
+      });
       return new Model<Output>(session, await session.finish(cancellation));
     } catch (error) {
       session.dispose();

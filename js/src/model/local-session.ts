@@ -32,7 +32,7 @@ interface OpenStream {
 
 /** A model in this thread's engine. */
 export class LocalSession implements Session {
-  private readonly handle: Handle;
+  readonly handle: Handle;
   private readonly streams = new Map<number, OpenStream>();
 
   /** Runs take turns, so that only one holds its intermediate results at a time. */

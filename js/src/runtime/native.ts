@@ -53,6 +53,16 @@ export interface Native {
   takeOutputs(session: number, stream: number, run: number): number;
   destroyRun(run: number): void;
 
+  createTranslator(): number;
+  adaptDecoder(translator: number, session: number, isLater: boolean): number;
+  /** Takes three sessions that are loaded, and token ids as JSON. */
+  finishTranslator(translator: number, encoder: number, first: number, later: number, shortlist: string): number;
+  destroyTranslator(translator: number): void;
+  startTranslation(translator: number, request: string, lengthPenalty: number, repetitionPenalty: number): number;
+  stepTranslation(translation: number, milliseconds: number): number;
+  describeTranslation(translation: number): number;
+  destroyTranslation(translation: number): void;
+
   startTape(parameterCount: number): number;
   takeGradients(tape: number): number;
   destroyTape(tape: number): void;

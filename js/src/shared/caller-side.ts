@@ -1,9 +1,11 @@
 // What the other entry points may use of the runtime on the user's thread, besides engine-side.ts.
 
+export { findFile } from '../io/location.js';
 export * from '../io/source.js';
 export { withSignal } from '../model/cancellation.js';
 export { openLocalChannel } from '../model/channel.js';
 export { Owner } from '../model/owner.js';
+export { pushModel } from '../model/push-model.js';
 export { openWorkerChannel } from '../model/worker-channel.js';
 export { platform, setPlatform } from '../platform/platform.js';
 export { fromBytes } from '../tensor/create.js';

@@ -6,6 +6,7 @@ export { pushInSlices } from '../io/chunks.js';
 export { allocating } from '../memory/heap.js';
 export { Cancellation } from '../model/cancellation.js';
 export { Handle } from '../model/handle.js';
+export { LocalSession } from '../model/local-session.js';
 export { inSlices } from '../model/slices.js';
 export { moving } from '../model/transport.js';
 export { Turns } from '../model/turns.js';

@@ -1,3 +1,3 @@
 // The classes that run beside the engine. The worker loads them as a file of their own.
 
-export {};
+export { TranslatorSession } from './translator-session.js';

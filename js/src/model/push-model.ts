@@ -1,0 +1,49 @@
+import { openSource, type Source, type SourceOptions } from '../io/source.js';
+import type { ByteStream } from '../platform/platform.js';
+import type { Cancellation } from './cancellation.js';
+import { type ExternalData, findExternalFile } from './external-data.js';
+import { MODEL_FILE, type Session } from './session.js';
+
+export interface Progress {
+  /** Bytes so far. */
+  loaded: number;
+  /** Absent if the size is not known. */
+  total?: number;
+}
+
+export interface PushOptions extends SourceOptions {
+  onProgress?: (progress: Progress) => void;
+  /** The files of external tensors, by their names in the model. Others are looked for beside it. */
+  externalData?: ExternalData;
+}
+
+/** Gives a session the bytes of an ONNX file that is open, and then those of its external data. */
+export async function pushModel(
+  session: Pick<Session, 'push' | 'externalFiles'>,
+  { source, chunks, size, expectedSize = size }: ByteStream & { source: Source },
+  options: PushOptions,
+  cancellation: Cancellation,
+  onParsed?: () => void,
+): Promise<void> {
+  const { onProgress, externalData = {} } = options;
+  let loaded = 0;
+  let total = expectedSize;
+  const pushFile = async (file: number, bytes: typeof chunks, wanted: number): Promise<void> => {
+    const end = loaded + wanted;
+    for await (const chunk of bytes) {
+      const part = chunk.subarray(0, end - loaded);
+      await session.push(file, part, cancellation);
+      loaded += part.length;
+      onProgress?.({ loaded, total: total !== undefined && loaded <= total ? total : undefined });
+      if (loaded === end) return;
+    }
+  };
+  await pushFile(MODEL_FILE, chunks, Infinity);
+  const files = await session.externalFiles(cancellation);
+  onParsed?.();
+  total = files.reduce((sum, file) => sum + file.size, loaded);
+  for (const [index, file] of files.entries()) {
+    const external = await findExternalFile(source, file.location, externalData);
+    await pushFile(index, (await openSource(external, options)).chunks, file.size);
+  }
+}
