@@ -1,5 +1,6 @@
 """Exports published PyTorch weights to ONNX. prepare.mjs runs it."""
 
+import json
 import sys
 import wave
 from pathlib import Path
@@ -46,7 +47,42 @@ def spectrogram(repository, source, target):
     features.input_features[0].astype("<f4").tofile(target)
 
 
+def translations(repository, target):
+    """What Transformers' `generate` makes of declaration.json, with 1 beam and with 4."""
+    from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(repository)
+    model = AutoModelForSeq2SeqLM.from_pretrained(repository)
+
+    def generate(sentence, beams):
+        result = model.generate(
+            **tokenizer(f"translate English to German: {sentence}", return_tensors="pt"),
+            num_beams=beams,
+            num_return_sequences=beams,
+            max_new_tokens=256,
+            return_dict_in_generate=True,
+            output_scores=True,
+        )
+        texts = tokenizer.batch_decode(
+            result.sequences,
+            skip_special_tokens=True,
+            clean_up_tokenization_spaces=False,
+        )
+        if beams > 1:
+            return {"texts": texts, "scores": result.sequences_scores.tolist()}
+        best = torch.cat(result.scores).topk(2).values
+        return {"text": texts[0], "margin": (best[:, 0] - best[:, 1]).min().item()}
+
+    declaration = json.loads(Path(__file__).with_name("declaration.json").read_bytes())
+    results = [
+        {"greedy": generate(sentence, 1), "beams": generate(sentence, 4)}
+        for sentence in declaration["sentences"]
+    ]
+    Path(target).write_text(json.dumps(results))
+
+
 COMMANDS = {
+    "translations": translations,
     "timm": from_timm,
     "transformers": from_transformers,
     "spectrogram": spectrogram,
