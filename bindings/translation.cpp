@@ -77,7 +77,8 @@ double start_translation(Handle handle, const std::string& request, double lengt
     json.read_object([&](const std::string& key) {
       if (key == "sentences") json.read_array(read_sentence);
       if (key == "beams") settings.beams = read_integer(json);
-      if (key == "stopping") settings.stopping = static_cast<generate::Stopping>(read_integer(json));
+      if (key == "stopping")
+        settings.stopping = static_cast<generate::Stopping>(read_integer(json));
       if (key == "startToken") settings.start_token = read_integer(json);
       if (key == "endTokens") settings.end_tokens = read_tokens(json);
       if (key == "forcedFirst") settings.forced_first = read_integer(json);
@@ -101,12 +102,15 @@ double step_translation(Handle handle, double milliseconds) {
 double describe_translation(Handle handle) {
   return guarded([&] {
     std::string json = "[";
-    for (const generate::Sentence& sentence : from_handle<generate::Translation>(handle)->sentences()) {
+    for (const generate::Sentence& sentence :
+         from_handle<generate::Translation>(handle)->sentences()) {
       json += json.size() > 1 ? ",[" : "[";
       for (const auto& [tokens, score, is_cut] : sentence.translations) {
-        json += format_text(R"({}{"scoreBits":{},"isCut":{},"tokens":[)",
-                            {json.back() == '[' ? "" : ",", std::bit_cast<std::int32_t>(score), is_cut});
-        for (std::size_t i = 1; i < tokens.size(); ++i) json += format_text(i > 1 ? ",{}" : "{}", {tokens[i]});
+        json += format_text(
+            R"({}{"scoreBits":{},"isCut":{},"tokens":[)",
+            {json.back() == '[' ? "" : ",", std::bit_cast<std::int32_t>(score), is_cut});
+        for (std::size_t i = 1; i < tokens.size(); ++i)
+          json += format_text(i > 1 ? ",{}" : "{}", {tokens[i]});
         json += "]}";
       }
       json += ']';
@@ -127,7 +131,8 @@ EMSCRIPTEN_BINDINGS(translation) {
   emscripten::function("stepTranslation", step_translation);
   emscripten::function("describeTranslation", describe_translation);
   emscripten::function(
-      "destroyTranslation", +[](Handle handle) { delete from_handle<generate::Translation>(handle); });
+      "destroyTranslation",
+      +[](Handle handle) { delete from_handle<generate::Translation>(handle); });
 }
 
 }  // namespace fourlane::bindings

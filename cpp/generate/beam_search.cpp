@@ -21,7 +21,8 @@ bool contains(const Tokens& tokens, std::int32_t token) {
 /// Keeps a list in order of falling score. Of equal scores, the earlier stays first.
 template <class T>
 void insert_ranked(std::vector<T>& list, T item, Index limit) {
-  const auto place = std::ranges::find_if(list, [&](const T& other) { return other.score < item.score; });
+  const auto place =
+      std::ranges::find_if(list, [&](const T& other) { return other.score < item.score; });
   list.insert(place, std::move(item));
   if (std::ssize(list) > limit) list.pop_back();
 }
@@ -50,7 +51,8 @@ void BeamSearch::advance(std::span<BeamSearch* const> searches, const Tensor& hi
   if (!is_greedy && (!settings.renormalizes || settings.repetition_penalty != 1))
     take_log_softmax(scores);
   for (Index row = 0; row < scores.shape()[0]; ++row)
-    searches[row / beams]->restrict_scores(row % beams, scores.data<float>() + row * scores.shape()[1]);
+    searches[row / beams]->restrict_scores(row % beams,
+                                           scores.data<float>() + row * scores.shape()[1]);
   if (!is_greedy && settings.renormalizes) take_log_softmax(scores);
 
   for (Index i = 0; i < std::ssize(searches); ++i) {
@@ -88,7 +90,8 @@ Tokens BeamSearch::banned_after(const Tokens& tokens) const {
 
 void BeamSearch::restrict_scores(Index beam, float* scores) const {
   const Tokens& tokens = running_[beam].tokens;
-  for (auto token = tokens.begin(); settings_->repetition_penalty != 1 && token != tokens.end(); ++token) {
+  for (auto token = tokens.begin(); settings_->repetition_penalty != 1 && token != tokens.end();
+       ++token) {
     const Index column = vocabulary_->column(*token);
     if (column >= 0 && std::find(tokens.begin(), token, *token) == token)
       scores[column] = penalized(scores[column]);

@@ -55,7 +55,8 @@ class BeamSearch {
  public:
   /// Where a running hypothesis came from.
   struct Origin {
-    /// The beam that it continues. That beam's own origin is itself, so beams can be copied in place.
+    /// The beam that it continues. That beam's own origin is itself, so beams can be copied in
+    /// place.
     Index beam;
     /// How many tokens that beam had in common with the one that it replaces.
     Index shared;

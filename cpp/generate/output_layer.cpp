@@ -136,7 +136,8 @@ Tensor OutputLayer::upper_bounds(const Tensor& hidden) {
     simd::transform(
         bounds, columns,
         [&](F32 dot, F32 weight_size, F32 weight_error, F32 bias) {
-          return (simd::to_float((simd::I32)dot) + weight_error + error) * weight_size * size + bias;
+          return (simd::to_float((simd::I32)dot) + weight_error + error) * weight_size * size +
+                 bias;
         },
         bounds, level_sizes_.data<float>(), level_errors_.data<float>(),
         listed_biases_.data<float>());

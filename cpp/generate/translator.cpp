@@ -73,7 +73,8 @@ std::vector<Sentence*> Translation::next_batch() {
 bool Translation::step(const Budget& budget) {
   while (batch_ || !waiting_.empty()) {
     if (!batch_)
-      batch_ = std::make_unique<TranslatorBatch>(*translator_, settings_, vocabulary_, next_batch());
+      batch_ =
+          std::make_unique<TranslatorBatch>(*translator_, settings_, vocabulary_, next_batch());
     if (batch_->step(budget)) batch_.reset();
     if (budget.is_spent()) break;
   }

@@ -15,7 +15,8 @@ Tensor empty_cache(const graph::Port& port, Index rows) {
   if (!port.axes) fail(ErrorCode::invalid_model, "the input \"{}\" has no shape", {port.name});
   Dims shape;
   for (const graph::Port::Axis& axis : *port.axes)
-    shape.push_back(shape.empty() ? rows : static_cast<Index>(std::max<std::int64_t>(axis.size, 0)));
+    shape.push_back(shape.empty() ? rows
+                                  : static_cast<Index>(std::max<std::int64_t>(axis.size, 0)));
   return Tensor::empty(port.dtype, shape);
 }
 
@@ -68,7 +69,8 @@ graph::Execution TranslatorBatch::start_encoder() {
   std::vector<Tensor> inputs;
   for (const graph::Port& port : translator_.encoder.inputs()) {
     const Tensor& all = port.name == "input_ids" ? source_tokens_ : source_mask_;
-    inputs.push_back(narrow(narrow(all, 0, first, encoded_ - first), 1, 0, length).dense(port.dtype));
+    inputs.push_back(
+        narrow(narrow(all, 0, first, encoded_ - first), 1, 0, length).dense(port.dtype));
   }
   return translator_.encoder.start(std::move(inputs));
 }
@@ -113,7 +115,8 @@ graph::Execution TranslatorBatch::start_decoder() {
     }
   };
   std::vector<Tensor> inputs;
-  for (const graph::Port& port : decoder().inputs()) inputs.push_back(input_for(port).as(port.dtype));
+  for (const graph::Port& port : decoder().inputs())
+    inputs.push_back(input_for(port).as(port.dtype));
   return decoder().start(std::move(inputs));
 }
 
@@ -126,7 +129,8 @@ void TranslatorBatch::make_caches(const std::vector<Tensor>& outputs) {
     if (kind == DecoderInput::source_cache) {
       caches_.push_back({kind, 0, {first, translator_.shares_source_cache ? 1 : beams_, 0}});
     } else {
-      caches_.push_back({kind, find_port(translator_.later_decoder.outputs(), name),
+      caches_.push_back({kind,
+                         find_port(translator_.later_decoder.outputs(), name),
                          {first, beams_, source_length(0) + source_length(0) / 2}});
     }
   }

@@ -15,7 +15,8 @@ BatchCache::BatchCache(const Tensor& first, Index copies, Index spare_positions)
   rows_ = shape[0] * copies;
   length_ = shape[kPositionAxis];
   buffer_ = Tensor::empty(first.dtype(), {rows_, shape[1], length_ + spare_positions, shape[3]});
-  for (Index copy = 0; copy < copies; ++copy) first.copy_to(narrow(view(), 0, copy, shape[0], copies));
+  for (Index copy = 0; copy < copies; ++copy)
+    first.copy_to(narrow(view(), 0, copy, shape[0], copies));
 }
 
 Tensor BatchCache::view() const {
@@ -35,7 +36,8 @@ void BatchCache::append(const Tensor& extended) {
          {extended.shape(), all.shape()});
   }
   if (extended.storage() == all.storage()) return;
-  narrow(extended, kPositionAxis, length_ - 1, 1).copy_to(narrow(all, kPositionAxis, length_ - 1, 1));
+  narrow(extended, kPositionAxis, length_ - 1, 1)
+      .copy_to(narrow(all, kPositionAxis, length_ - 1, 1));
 }
 
 void BatchCache::copy_row(Index from, Index to, Index first) {

@@ -26,11 +26,14 @@ constexpr int kPositionAxis = 2;
 
 Tensor run_append(const Call& call) {
   const Tensor& past = call[0];
-  if (call.shape[kPositionAxis] * past.strides()[kPositionAxis] > past.strides()[1] || past.size() == 0)
+  if (call.shape[kPositionAxis] * past.strides()[kPositionAxis] > past.strides()[1] ||
+      past.size() == 0)
     return ops::kConcat.run(call);
   Tensor all = past.view(call.shape, past.strides());
-  call[1].as(call.dtype).copy_to(views::narrow(all, kPositionAxis, past.shape()[kPositionAxis],
-                                call[1].shape()[kPositionAxis]));
+  call[1]
+      .as(call.dtype)
+      .copy_to(views::narrow(all, kPositionAxis, past.shape()[kPositionAxis],
+                             call[1].shape()[kPositionAxis]));
   return all;
 }
 
@@ -191,7 +194,8 @@ DecoderTraits adapt_decoder(graph::Program& program) {
   DecoderTraits traits;
   graph::Graph& main = program.main;
   Value* logits = main.result.inputs[find_port(program.outputs, "logits")];
-  if (const Node* branch = logits->producer; branch != nullptr && branch->kind == NodeKind::branch) {
+  if (const Node* branch = logits->producer;
+      branch != nullptr && branch->kind == NodeKind::branch) {
     const auto index = std::ranges::find(branch->outputs, logits) - branch->outputs.begin();
     for (const auto& body : branch->bodies) {
       traits.output = detach_output_layer(body->result.inputs[index]);

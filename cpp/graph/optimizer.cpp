@@ -24,7 +24,9 @@ constexpr std::array kPasses{
 }  // namespace
 
 Optimizer::Optimizer(Program& program, Level level, Adapter adapt)
-    : program_(program), adapt_(std::move(adapt)), next_pass_(level == Level::full ? 0 : kPasses.size()) {
+    : program_(program),
+      adapt_(std::move(adapt)),
+      next_pass_(level == Level::full ? 0 : kPasses.size()) {
   for (Value& value : program.values) remove_if_unread(&value);
 }
 

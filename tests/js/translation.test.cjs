@@ -81,7 +81,8 @@ describe('a text', () => {
     expect(await translator.translate(text, GERMAN)).toBe(
       '\ufeff  neun sieben.  drei.\r\n\r\n* * *\n\n\tvier fünf.\u00a0sechs.\n',
     );
-    for (const blank of ['', ' \n', '12.5 %']) expect(await translator.translate(blank)).toBe(blank);
+    for (const blank of ['', ' \n', '12.5 %'])
+      expect(await translator.translate(blank)).toBe(blank);
   });
 
   test('is not cut after a title, or where a line is only wrapped', async () => {
@@ -116,17 +117,25 @@ describe('a text', () => {
     const many = Array.from({ length: 45 }, (_, i) => sources[(i * 3) % sources.length]);
     for (const { settings, results } of cases.slice(0, 2)) {
       const expected = many.map((source) => results[sources.indexOf(source)].texts[0]);
-      const translate = (text) => translator.translate(text, { ...GERMAN, beams: settings.num_beams });
+      const translate = (text) =>
+        translator.translate(text, { ...GERMAN, beams: settings.num_beams });
       expect(await translate(many.join('\n'))).toBe(expected.join('\n'));
       expect(await Promise.all(many.map(translate))).toEqual(expected);
     }
   });
 
   test('takes its language from the prefix, or from a code at its start', async () => {
-    expect(translator.info).toEqual({ architecture: 'marian', beams: 4, prefixes: ['>>fra<<', '>>deu<<'] });
-    expect(await translator.translate('Three. Four.', { prefix: '>>fra<< ' })).toBe('trois. quatre.');
+    expect(translator.info).toEqual({
+      architecture: 'marian',
+      beams: 4,
+      prefixes: ['>>fra<<', '>>deu<<'],
+    });
+    expect(await translator.translate('Three. Four.', { prefix: '>>fra<< ' })).toBe(
+      'trois. quatre.',
+    );
     expect(await translator.translate('>>fra<< Three. Four.')).toBe('trois. quatre.');
-    await expect(translator.translate('One.', { prefix: '>>nld<<' })).rejects.toEqual(fourlaneError('invalid_argument', />>nld<<; it has >>fra<< >>deu<</),
+    await expect(translator.translate('One.', { prefix: '>>nld<<' })).rejects.toEqual(
+      fourlaneError('invalid_argument', />>nld<<; it has >>fra<< >>deu<</),
     );
   });
 
@@ -156,7 +165,9 @@ describe('a text', () => {
     ['One.', { prefix: 1 }, /prefix must be a string/],
     ['One.', { prefix: 'one '.repeat(20) }, /too little room/],
   ])('%p is refused with %p', async (text, options, message) => {
-    await expect(translator.nBest(text, options)).rejects.toEqual(fourlaneError('invalid_argument', message));
+    await expect(translator.nBest(text, options)).rejects.toEqual(
+      fourlaneError('invalid_argument', message),
+    );
   });
 });
 
@@ -164,7 +175,9 @@ describe('loading', () => {
   test.each([1, 4])('int8 files translate with %i beams', async (beams) => {
     const text = 'Nine three seven. Four five six eight zero.';
     await using(MERGED, { quantized: true }, async (translator) => {
-      expect(await translator.translate(text, { ...GERMAN, beams })).toBe('neun drei sieben. vier fünf sechs acht null.');
+      expect(await translator.translate(text, { ...GERMAN, beams })).toBe(
+        'neun drei sieben. vier fünf sechs acht null.',
+      );
     });
   });
 
@@ -209,11 +222,19 @@ describe('loading', () => {
 
   test('names what is wrong with a folder', async () => {
     const swapped = edited({});
-    renameSync(join(swapped, 'onnx/encoder_model.onnx'), join(swapped, 'onnx/decoder_model_merged.onnx'));
+    renameSync(
+      join(swapped, 'onnx/encoder_model.onnx'),
+      join(swapped, 'onnx/decoder_model_merged.onnx'),
+    );
     cpSync(join(MERGED, 'onnx/encoder_model.onnx'), join(swapped, 'onnx/encoder_model.onnx'));
     for (const [folder, options, code, message] of [
       [join(scratch, 'nowhere'), {}, 'load_failed', /nowhere.config\.json/],
-      [join(FIXTURES, 'split'), { quantized: true }, 'load_failed', /neither onnx\/encoder_model_quantized/],
+      [
+        join(FIXTURES, 'split'),
+        { quantized: true },
+        'load_failed',
+        /neither onnx\/encoder_model_quantized/,
+      ],
       [edited({ 'tokenizer.json': null }), {}, 'load_failed', /tokenizer\.json/],
       [edited({ 'tokenizer.json': () => '{}' }), {}, 'invalid_model', /tokenizer\.json/],
       [edited({ 'config.json': () => '<html>' }), {}, 'invalid_model', /config\.json is not JSON/],
@@ -232,7 +253,9 @@ describe.each([false, true])('with worker: %p', (worker) => {
   test('a signal stops a translation, and the next one works', async () => {
     await using(MERGED, { worker }, async (translator) => {
       const signal = AbortSignal.timeout(30);
-      await expect(translator.translate(long, { signal })).rejects.toMatchObject({ name: 'TimeoutError' });
+      await expect(translator.translate(long, { signal })).rejects.toMatchObject({
+        name: 'TimeoutError',
+      });
       expect(await translator.translate('Nine.', GERMAN)).toBe('neun.');
     });
   });

@@ -56,7 +56,9 @@ def translations(repository, target):
 
     def generate(sentence, beams):
         result = model.generate(
-            **tokenizer(f"translate English to German: {sentence}", return_tensors="pt"),
+            **tokenizer(
+                f"translate English to German: {sentence}", return_tensors="pt"
+            ),
             num_beams=beams,
             num_return_sequences=beams,
             max_new_tokens=256,

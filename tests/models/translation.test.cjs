@@ -41,7 +41,9 @@ describe('T5-small in float32', () => {
     for (const [i, { translations }] of ours.entries()) {
       const { texts, scores } = EXPECTED[i].beams;
       for (const [rank, { text, score }] of translations.entries()) {
-        expect(texts.filter((_, j) => Math.abs(scores[j] - scores[rank]) < NEAR_TIE)).toContain(text);
+        expect(texts.filter((_, j) => Math.abs(scores[j] - scores[rank]) < NEAR_TIE)).toContain(
+          text,
+        );
         expect(score).toBeCloseTo(scores[rank], 3);
       }
     }

@@ -53,9 +53,7 @@ export async function loadModel<Output extends ModelValue = Tensor>(
       const settings = { fileSize: stream.size, outputs, sizes };
       return [stream, host ? new LocalSession(host, settings) : new WorkerSession(settings)];
     };
-    const [stream, session] = await (worker
-      ? whileWorkerStarts(open)
-      : open(await startEngine()));
+    const [stream, session] = await (worker ? whileWorkerStarts(open) : open(await startEngine()));
     try {
       await pushModel(session, { ...stream, source }, options, cancellation, () => {
         if (session instanceof LocalSession) options.onOutline?.(session.outline());

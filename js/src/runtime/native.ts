@@ -56,9 +56,20 @@ export interface Native {
   createTranslator(): number;
   adaptDecoder(translator: number, session: number, isLater: boolean): number;
   /** Takes three sessions that are loaded, and token ids as JSON. */
-  finishTranslator(translator: number, encoder: number, first: number, later: number, shortlist: string): number;
+  finishTranslator(
+    translator: number,
+    encoder: number,
+    first: number,
+    later: number,
+    shortlist: string,
+  ): number;
   destroyTranslator(translator: number): void;
-  startTranslation(translator: number, request: string, lengthPenalty: number, repetitionPenalty: number): number;
+  startTranslation(
+    translator: number,
+    request: string,
+    lengthPenalty: number,
+    repetitionPenalty: number,
+  ): number;
   stepTranslation(translation: number, milliseconds: number): number;
   describeTranslation(translation: number): number;
   destroyTranslation(translation: number): void;

@@ -77,6 +77,8 @@ export async function openTranslatorFiles(
     stem('decoder_model_merged'),
     stem('decoder_with_past_model'),
   ]);
-  const first = decoderStem.endsWith('merged') ? [] : [await open(graphName(stem('decoder_model')))];
+  const first = decoderStem.endsWith('merged')
+    ? []
+    : [await open(graphName(stem('decoder_model')))];
   return { texts: { config, generationConfig, tokenizer }, graphs: [encoder, ...first, decoder] };
 }

@@ -81,13 +81,18 @@ export class TranslatorSession implements Hosted {
     this.graphs = fileSizes.map((fileSize, index) => {
       const graph = new LocalSession(host, { fileSize, outputs: [], sizes: {} });
       const isLast = index === fileSizes.length - 1;
-      if (index > 0) host.check(native.adaptDecoder(this.handle.live(), graph.handle.live(), isLast));
+      if (index > 0)
+        host.check(native.adaptDecoder(this.handle.live(), graph.handle.live(), isLast));
       return graph;
     });
   }
 
   push({ file, bytes }: Chunk, cancellation: Cancellation): Promise<void> {
-    return this.graphs[file % MAX_GRAPHS].push(Math.floor(file / MAX_GRAPHS) - 1, bytes, cancellation);
+    return this.graphs[file % MAX_GRAPHS].push(
+      Math.floor(file / MAX_GRAPHS) - 1,
+      bytes,
+      cancellation,
+    );
   }
 
   externalFiles(graph: number): Promise<ExternalFile[]> {
@@ -177,9 +182,13 @@ export class TranslatorSession implements Hosted {
   ): Promise<EngineHypothesis[][]> {
     const { host } = this;
     const request = searchRequest(this.settings, options, sources);
-    const work = new Handle(host, host.native.startTranslation(this.handle.live(), ...request), (job) => {
-      host.native.destroyTranslation(job);
-    });
+    const work = new Handle(
+      host,
+      host.native.startTranslation(this.handle.live(), ...request),
+      (job) => {
+        host.native.destroyTranslation(job);
+      },
+    );
     try {
       await inSlices(cancellation, (time) => {
         this.handle.live();

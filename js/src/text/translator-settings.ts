@@ -59,7 +59,10 @@ export function readSettings(config: string, generationConfig: string): ModelSet
   settings.decoder_start_token_id ??= settings.bos_token_id;
   for (const key of ['decoder_start_token_id', 'eos_token_id'] as const) {
     if (settings[key] === undefined)
-      throw new FourlaneError('invalid_model', `not a translation model: its settings have no ${key}`);
+      throw new FourlaneError(
+        'invalid_model',
+        `not a translation model: its settings have no ${key}`,
+      );
   }
   return settings;
 }
@@ -78,7 +81,10 @@ export function checkOptions(user: string, options: SearchOptions & { count?: nu
   const isUpTo = (value: number, most: number): boolean =>
     Number.isInteger(value) && value >= 1 && value <= most;
   require('beams', isUpTo(beams, MAX_BEAMS), `a whole number from 1 to ${MAX_BEAMS}`);
-  require('count', isUpTo(count, beams || MAX_BEAMS), `a whole number from 1 to ${beams || MAX_BEAMS}`);
+  require('count', isUpTo(
+    count,
+    beams || MAX_BEAMS,
+  ), `a whole number from 1 to ${beams || MAX_BEAMS}`);
   require('maxTokens', isUpTo(maxTokens, Infinity), 'a whole number above 0');
   require('lengthPenalty', Number.isFinite(lengthPenalty), 'a finite number');
   require('prefix', typeof prefix === 'string', 'a string');

@@ -13,7 +13,8 @@ interface Description {
 function createTokenizer(description: Description): Tokenizer {
   const { model } = description;
   // The files made for OPUS-MT give 2 whatever the vocabulary says, and that is mostly the comma.
-  const unknown = model.type === 'Unigram' ? model.vocab.findIndex(([piece]) => piece === '<unk>') : -1;
+  const unknown =
+    model.type === 'Unigram' ? model.vocab.findIndex(([piece]) => piece === '<unk>') : -1;
   if (unknown >= 0) model.unk_id = unknown;
   // Cleaning up is for English: it would take the space from before a French question mark.
   return new Tokenizer(description, { clean_up_tokenization_spaces: false });

@@ -67,7 +67,10 @@ export class Translator {
   /** Translates each sentence, and keeps the white space between them. */
   async translate(text: string, options: TranslateOptions = {}): Promise<string> {
     const sentences = await this.search('translate', text, options);
-    const best = sentences.map((sentence) => ({ ...sentence, text: sentence.translations[0].text }));
+    const best = sentences.map((sentence) => ({
+      ...sentence,
+      text: sentence.translations[0].text,
+    }));
     return replacePieces(text, best).replace(LANGUAGE_CODE, '');
   }
 
@@ -85,16 +88,27 @@ export class Translator {
     this.owner.dispose();
   }
 
-  private search(user: string, text: string, options: TranslateOptions): Promise<TranslatedSentence[]> {
+  private search(
+    user: string,
+    text: string,
+    options: TranslateOptions,
+  ): Promise<TranslatedSentence[]> {
     if (typeof text !== 'string')
-      throw new FourlaneError('invalid_argument', `${user}: expected a string, not ${classOf(text)}`);
+      throw new FourlaneError(
+        'invalid_argument',
+        `${user}: expected a string, not ${classOf(text)}`,
+      );
     checkOptions(user, options);
     // OPUS-MT's own examples begin the text with the language code.
     const [head = '', code] = LANGUAGE_CODE.exec(text) ?? [];
     const { beams, lengthPenalty, maxTokens, prefix = code, signal } = options;
     const rest = ' '.repeat(head.length) + text.slice(head.length);
     return this.owner.call(user, signal, (channel, cancellation) =>
-      channel.call('translate', { text: rest, beams, lengthPenalty, maxTokens, prefix }, cancellation),
+      channel.call(
+        'translate',
+        { text: rest, beams, lengthPenalty, maxTokens, prefix },
+        cancellation,
+      ),
     );
   }
 }
