@@ -74,6 +74,29 @@ export interface Native {
   describeTranslation(translation: number): number;
   destroyTranslation(translation: number): void;
 
+  /** A context length of 0 means the model's own. */
+  createDecoder(contextLength: number, hasFloat32Cache: boolean): number;
+  /** Gives the number of bytes used. */
+  pushHeader(decoder: number, shard: number, address: number, length: number): number;
+  hasHeader(decoder: number, shard: number): boolean;
+  /** Gives the number of shards. */
+  endHeader(decoder: number, shard: number): number;
+  describeMetadata(decoder: number): number;
+  /** Gives the size of all the shards. */
+  planDecoder(decoder: number): number;
+  pushWeights(decoder: number, shard: number, address: number, length: number): number;
+  finishDecoder(decoder: number): number;
+  /** The tokens are a list in the shared buffer. Gives the number that were cached. */
+  beginSequence(decoder: number, rows: number): number;
+  appendToken(decoder: number, token: number): number;
+  stepDecoder(decoder: number, milliseconds: number): number;
+  logitsAddress(decoder: number): number;
+  /** The settings are a list in the shared buffer. */
+  sampleToken(decoder: number, draw: number): number;
+  writeLogProbabilities(decoder: number, token: number, count: number, address: number): number;
+  resetDecoder(decoder: number): void;
+  destroyDecoder(decoder: number): void;
+
   startTape(parameterCount: number): number;
   takeGradients(tape: number): number;
   destroyTape(tape: number): void;

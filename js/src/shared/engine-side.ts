@@ -2,7 +2,7 @@
 // links its imports to the running copy, so that there is one engine and one class of errors.
 
 export { classOf, FourlaneError, isArray, messageOf } from '../errors.js';
-export { pushInSlices } from '../io/chunks.js';
+export { CHUNK_BYTES, pushChunk, pushInSlices } from '../io/chunks.js';
 export { allocating } from '../memory/heap.js';
 export { Cancellation } from '../model/cancellation.js';
 export { Handle } from '../model/handle.js';

@@ -6,3 +6,15 @@ export type {
   TranslatorOptions,
 } from './translator.js';
 export type { Hypothesis, TranslatedSentence, TranslatorInfo } from './translator-session.js';
+export type { GenerateOptions } from './generate-options.js';
+export type {
+  ChatOptions,
+  LanguageModel,
+  Message,
+  TemplateOptions,
+  TokenIds,
+} from './language-model.js';
+export type { LanguageModelInfo } from './language-session.js';
+export { type LanguageModelOptions, loadLanguageModel } from './load-language-model.js';
+export type { Alternative, GeneratedToken, StopReason } from './token.js';
+export type { DetokenizeOptions, TokenizeOptions } from './tokenizer.js';
