@@ -9,6 +9,7 @@
 #include "kernels/random.h"
 #include "kernels/reduce.h"
 #include "kernels/row_fold.h"
+#include "kernels/sort.h"
 
 namespace fourlane {
 namespace {
@@ -42,39 +43,30 @@ double sum(std::span<const Candidate> candidates) {
   return total;
 }
 
-/// Visits the values that reach `floor`, which `visit` may raise. It skips whole vectors.
-template <class Visit>
-void for_each_from(const float& floor, std::span<const float> values, const Visit& visit) {
-  constexpr Index kLanes = simd::kLanes<float>;
+/// The `count` largest values that are not minus infinity, in falling order.
+std::vector<Candidate> largest(std::span<const float> values, Index count) {
+  std::vector<std::int64_t> order(std::min(count, std::ssize(values)));
+  kernels::arg_sort(DType::float32, values.data(), 1, std::ssize(values), std::ssize(order), true,
+                    order.data());
+  std::vector<Candidate> found;
+  for (const std::int64_t token : order) {
+    if (values[token] == -Limits::infinity()) break;
+    found.push_back({static_cast<std::int32_t>(token), values[token]});
+  }
+  return found;
+}
+
+/// The values that reach `floor`. It skips whole vectors.
+std::vector<Candidate> at_least(std::span<const float> values, float floor) {
   const Index count = std::ssize(values);
-  for (Index start = 0; start < count; start += kLanes) {
-    const Index end = std::min(start + kLanes, count);
+  std::vector<Candidate> found;
+  for (Index start = 0; start < count; start += simd::kLanes<float>) {
+    const Index end = std::min(start + simd::kLanes<float>, count);
     if (end < count && !simd::any(simd::load(&values[start]) >= simd::splat(floor))) continue;
     for (Index i = start; i < end; ++i)
-      if (values[i] >= floor) visit(Candidate{static_cast<std::int32_t>(i), values[i]});
+      if (values[i] >= floor) found.push_back({static_cast<std::int32_t>(i), values[i]});
   }
-}
-
-/// Puts the candidate of this rank in its place, with the likelier ones before it.
-void split_at(std::span<Candidate> candidates, Index rank) {
-  std::nth_element(candidates.begin(), candidates.begin() + rank, candidates.end(), is_likelier);
-}
-
-/// Finds the `count` largest finite values, in no order.
-void select_largest(std::span<const float> values, Index count, std::vector<Candidate>& kept) {
-  kept.clear();
-  if (count == 0) return;
-  float floor = Limits::lowest();
-  const auto trim = [&] {
-    split_at(kept, count - 1);
-    kept.resize(count);
-    floor = kept.back().value;
-  };
-  for_each_from(floor, values, [&](Candidate candidate) {
-    kept.push_back(candidate);
-    if (std::ssize(kept) == 2 * count) trim();
-  });
-  if (std::ssize(kept) > count) trim();
+  return found;
 }
 
 /// Keeps the fewest candidates, but at least one, that weigh `mass`. Halving makes it linear.
@@ -84,7 +76,7 @@ void keep_mass(std::vector<Candidate>& candidates, double mass) {
   while (enough - too_few > 1) {
     const auto undecided = std::span(candidates).subspan(too_few, enough - too_few);
     const Index half = std::ssize(undecided) / 2;
-    split_at(undecided, half);
+    std::nth_element(undecided.begin(), undecided.begin() + half, undecided.end(), is_likelier);
     const double weight = sum(undecided.first(half));
     if (weight >= mass) {
       enough = too_few + half;
@@ -143,21 +135,19 @@ std::int32_t Sampler::choose(std::span<const float> logits, std::span<const std:
   return static_cast<std::int32_t>(pick(weights_, uniform(options.seed, draw)));
 }
 
-std::span<const Candidate> Sampler::log_probabilities(std::span<const float> logits,
-                                                      std::int32_t token, Index count) {
+std::vector<Candidate> Sampler::log_probabilities(std::span<const float> logits, std::int32_t token,
+                                                  Index count) {
   const float peak = logits[likeliest(logits)];
   double log_total = 0;
   if (!std::isinf(peak)) {
     weigh(logits, peak, 1);
     log_total = std::log(sum(weights_));
   }
-  select_largest(logits, std::min(count, std::ssize(logits)), candidates_);
-  std::ranges::make_heap(candidates_, is_likelier);
-  std::ranges::sort_heap(candidates_, is_likelier);
-  candidates_.insert(candidates_.begin(), {token, logits[token]});
-  for (auto& [_, value] : candidates_)
+  std::vector<Candidate> found = largest(logits, count);
+  found.insert(found.begin(), {token, logits[token]});
+  for (auto& [_, value] : found)
     value = static_cast<float>((value == peak ? 0 : value - peak) - log_total);
-  return candidates_;
+  return found;
 }
 
 std::span<const float> Sampler::penalize(std::span<const float> logits,
@@ -178,24 +168,24 @@ void Sampler::weigh(std::span<const float> scores, float peak, float temperature
 }
 
 void Sampler::filter(std::span<const float> scores, const SamplingOptions& options) {
+  std::vector<Candidate> kept;
   double total = 0;
   if (options.top_k > 0) {
-    select_largest(scores, std::min(options.top_k, std::ssize(scores)), candidates_);
-    for (auto& [token, value] : candidates_) value = weights_[token];
-    total = sum(candidates_);
-    std::erase_if(candidates_, [&](Candidate kept) { return kept.value < options.min_p; });
+    kept = largest(scores, options.top_k);
+    for (auto& [token, value] : kept) value = weights_[token];
+    total = sum(kept);
+    std::erase_if(kept, [&](Candidate other) { return other.value < options.min_p; });
   } else {
     total = sum(weights_);
     // Tokens below this share together weigh less than top-p leaves out.
-    const auto share = static_cast<float>((1 - options.top_p) * total / static_cast<double>(scores.size()));
-    candidates_.clear();
-    for_each_from(std::min(std::max(options.min_p, share), 1.0F), weights_,
-                  [&](Candidate candidate) { candidates_.push_back(candidate); });
+    const auto share =
+        static_cast<float>((1 - options.top_p) * total / static_cast<double>(scores.size()));
+    kept = at_least(weights_, std::min(std::max(options.min_p, share), 1.0F));
   }
-  if (options.top_p < 1) keep_mass(candidates_, options.top_p * total);
+  if (options.top_p < 1) keep_mass(kept, options.top_p * total);
   // In the order of their tokens, candidates give the same draw however they were found.
   std::ranges::fill(weights_, 0.0F);
-  for (const auto [token, weight] : candidates_) weights_[token] = weight;
+  for (const auto [token, weight] : kept) weights_[token] = weight;
 }
 
 }  // namespace fourlane

@@ -34,9 +34,9 @@ class Sampler {
                       const SamplingOptions& options, std::uint64_t draw);
 
   /// The log-probability of `token`, then those of the `count` likeliest tokens that are possible,
-  /// in falling order. Valid until the next call.
-  std::span<const Candidate> log_probabilities(std::span<const float> logits, std::int32_t token,
-                                               Index count);
+  /// in falling order.
+  std::vector<Candidate> log_probabilities(std::span<const float> logits, std::int32_t token,
+                                           Index count);
 
  private:
   std::span<const float> penalize(std::span<const float> logits,
@@ -47,7 +47,6 @@ class Sampler {
   std::vector<float> penalized_;
   /// Probabilities, as multiples of the largest.
   std::vector<float> weights_;
-  std::vector<Candidate> candidates_;
 };
 
 }  // namespace fourlane

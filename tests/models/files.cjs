@@ -54,6 +54,8 @@ const FILES = {
   // The same model, padded with zeros to a width of 768, which admits K-quants.
   wideLm: `${SMOLLM}/wide/f16.gguf`,
   wideLmQ4: `${SMOLLM}/wide/q4_k_m.gguf`,
+  gpt2Tokenizer: `${GPT2}/tokenizer.json`,
+  mistralVocabulary: 'mistralai/mistral-common/vocabulary-v3.json',
   photograph: 'inputs/cat.png',
   pixels: 'inputs/cat.rgb',
   speech: 'inputs/speech.wav',

@@ -37,6 +37,11 @@ const toGguf = pythonScript(
   ['python', '3.12', ['pip']],
   ['gguf==0.19.*', 'ml-dtypes', 'safetensors'],
 );
+const mistralVocabulary = pythonScript(
+  'mistral_vocabulary.py',
+  ['python', '3.12', ['pip']],
+  ['sentencepiece==0.2.*'],
+);
 // PyPI's PyTorch would bring gigabytes of CUDA with it.
 const pytorch = pythonScript(
   'export.py',
@@ -172,6 +177,8 @@ const RECIPES = {
   smolLmQ4: quantized('smolLm', 'q4_0'),
   wideLm: smolLmAsGguf('--width', '768'),
   wideLmQ4: quantized('wideLm', 'q4_k_m'),
+  gpt2Tokenizer: () => ensure('gpt2'),
+  mistralVocabulary: made(mistralVocabulary),
   photograph: converted('photograph'),
   pixels: converted('pixels', 'photograph'),
   speech: converted('speech', 'piper', 'piperConfig'),
