@@ -74,9 +74,8 @@ const UNUSED_DAYS_BEFORE_REMOVAL = 14;
  */
 function compileFlags(source, dependencies, build) {
   const isVector = dependencies.includes(join('cpp', 'simd', 'simd.h'));
-  const isCold = /formats|graph.(?!execution)|architecture|loader|models|files|transforms/.test(
-    source,
-  );
+  const isCold =
+    /formats|graph.(?!execution)|architecture|loader|language|models|files|transforms/.test(source);
   const isHot =
     isVector ||
     /kernels|core|tensor|boundary|execution|ops.(op|rules|elementwise|selection)\./.test(source);

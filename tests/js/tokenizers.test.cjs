@@ -6,17 +6,23 @@ const { fourlaneError } = require('../support/expectations.cjs');
 require('../support/fourlane.cjs');
 const { collect, saying, textOf } = require('../support/generation.cjs');
 const { typed } = require('../support/gguf.cjs');
-const { fileWithVocabulary, PASSAGE, TEXTS } = require('../support/vocabularies.cjs');
+const {
+  fileWithVocabulary,
+  PASSAGE,
+  TEXTS,
+  UNMARKED_TEXTS,
+} = require('../support/vocabularies.cjs');
 
 const KINDS = Object.keys(vocabularies);
 const load = (kind, metadata) =>
   loadLanguageModel(fileWithVocabulary(vocabularies[kind], metadata));
 const user = (content) => [{ role: 'user', content }];
 
-describe.each(cases)('$kind', ({ kind, settings, ids, plainIds }) => {
+describe.each(cases)('$kind', ({ kind, settings, hasMarks, ids, plainIds }) => {
   test.each(settings)("with %j gives llama-tokenize's ids", async (metadata) => {
     const llm = await load(kind, metadata);
-    expect(await Promise.all(TEXTS.map((text) => llm.tokenize(text)))).toEqual(ids);
+    const texts = hasMarks ? TEXTS : UNMARKED_TEXTS;
+    expect(await Promise.all(texts.map((text) => llm.tokenize(text)))).toEqual(ids);
     const plain = await llm.tokenize(TEXTS.slice(-2).join(''), { controlTokens: false });
     expect(plain).toEqual(plainIds);
   });

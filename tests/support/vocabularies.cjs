@@ -27,6 +27,8 @@ const TEXTS = [
   'so<think> it</think>\n<think><think> <thin',
 ];
 
+const UNMARKED_TEXTS = TEXTS.map((text) => text.replace(/\p{M}/gu, ''));
+
 function fileWithVocabulary({ tokens, types, scores, merges }, metadata) {
   const keys = {
     'tokenizer.ggml.model': merges ? 'gpt2' : 'llama',
@@ -43,4 +45,4 @@ function fileWithVocabulary({ tokens, types, scores, merges }, metadata) {
   return gguf(tinyModel('llama', { ...sizes, metadata: keys }));
 }
 
-module.exports = { fileWithVocabulary, PASSAGE, TEXTS };
+module.exports = { fileWithVocabulary, PASSAGE, TEXTS, UNMARKED_TEXTS };

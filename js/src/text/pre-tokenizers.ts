@@ -62,9 +62,13 @@ const TABLE: Record<string, PreTokenizer> = {
     ],
   },
   'deepseek-coder': {
-    patterns: [/[\r\n]/u, /\s?\p{L}+/u, /\s?\p{P}+/u, /[\u0800-\u9fa5\uac00-\ud7ff]+/u, DIGIT].map(
-      (pattern) => anyOf(pattern),
-    ),
+    patterns: [
+      /[\r\n]/u,
+      /\s?\p{L}+/u,
+      /\s?\p{P}+/u,
+      /(?:(?!\s)[\u0800-\u9fa5\uac00-\ud7ff])+/u,
+      DIGIT,
+    ].map((pattern) => anyOf(pattern)),
   },
 };
 
