@@ -30,7 +30,8 @@ struct Packed {
   /// A group begins with 16 bits a column, those of the first vector high in their lanes: its
   /// factors, or its float16 scale and then any minimum.
   static constexpr int kLowPlane = F::kScaling == Scaling::half_and_minimum ? 2 : 1;
-  /// A plane of n bits is n `PanelRow`s. Word w is in row w % n, from bit w / n * n of each byte.
+  /// A plane of n bits is n `PanelRow`s. In the low one, word w is field w / n of each byte of row
+  /// w % n. In the high one, words fill the bytes of one row and then those of the next.
   static constexpr int kHighPlane = kLowPlane + 2 * F::kLowBits;
   static constexpr int kGroup = kHighPlane + 2 * F::kHighBits;
   static constexpr int kBlock = kHead + F::kGroups * kGroup;
@@ -66,28 +67,43 @@ class GroupReader {
     return block;
   }
 
-  FOURLANE_INLINE I32 levels(int word, int v) const {
-    const I32 low = group_[P::kLowPlane + 2 * (word % F::kLowBits) + v];
-    if constexpr (F::kLowBits == 8) return low ^ flip_;
-    I32 bytes = shift_halves(low, word / F::kLowBits * F::kLowBits) & low_mask_;
-    if constexpr (F::kHighBits > 0) {
-      const I32 high = group_[P::kHighPlane + 2 * (word % F::kHighBits) + v];
-      bytes |= shift_halves(high, word / F::kHighBits * F::kHighBits - F::kLowBits) & high_mask_;
+  /// Calls `visit(word, step, v, levels)` on all the group's levels. `step` and `v` are constants.
+  template <class Visitor>
+  FOURLANE_INLINE void for_each_word(const Visitor& visit) const {
+    constexpr int kRows = std::min(F::kLowBits, 4);
+    std::array<I32, 4> high;
+    unroll<2 * F::kHighBits>([&](int i) { high[i] = group_[P::kHighPlane + i]; });
+    // Unrolled, this loop has all its loads moved to the top, and they spill.
+#pragma GCC unroll 1
+    for (int row = 0; row < kRows; ++row) {
+      const I32* low = group_ + P::kLowPlane + 2 * row;
+      unroll<kGroupWords / kRows>([&](int i) {
+        unroll<2>([&](int v) {
+          I32 bytes = F::kLowBits == 8 ? low[2 * kRows * i + v] ^ flip_
+                                       : shift_halves(low[v], i * kRows) & low_mask_;
+          if constexpr (F::kHighBits > 0) {
+            const int bit = i * kRows * F::kHighBits;
+            bytes |= shift_halves(high[bit / 8 * 2 + v], bit % 8 - F::kLowBits) & high_mask_;
+          }
+          visit(row + i * kRows, i * kRows * F::kScalesPerGroup / kGroupWords, v,
+                F::kIsIndexed ? simd::look_up_bytes(flip_, bytes) : bytes);
+        });
+      });
+      unroll<2 * F::kHighBits>([&](int i) { high[i] = shift_halves(high[i], F::kHighBits); });
     }
-    return F::kIsIndexed ? simd::look_up_bytes(flip_, bytes) : bytes;
   }
 
-  /// `part` counts the scales of the group.
-  FOURLANE_INLINE F32 scale(int part, int v) const {
+  /// `step` counts the scales of the group.
+  FOURLANE_INLINE F32 scale(int step, int v) const {
     if constexpr (F::kGroups == 1) return half(0, v);
-    if constexpr (F::kScaling == Scaling::two_nibble_pairs) return head_[v] * nibble(2 * part, v);
-    return head_[v] * signed_byte(part, v);
+    if constexpr (F::kScaling == Scaling::two_nibble_pairs) return head_[v] * nibble(2 * step, v);
+    return head_[v] * signed_byte(step, v);
   }
 
-  FOURLANE_INLINE F32 minimum(int part, int v) const {
+  FOURLANE_INLINE F32 minimum(int step, int v) const {
     if constexpr (F::kGroups == 1) return half(1, v);
     if constexpr (F::kScaling == Scaling::two_nibble_pairs)
-      return head_[2 + v] * nibble(2 * part + 1, v);
+      return head_[2 + v] * nibble(2 * step + 1, v);
     return head_[2 + v] * signed_byte(1, v);
   }
 

@@ -141,17 +141,10 @@ void multiply_row(const void* row, const I32* panel, Index count, std::uint8_t f
     unroll<kScales>([&](int step) {
       sums[step].fill(Arithmetic::begin(F::kHasMinimum ? I32{} : simd::splat(left->terms[step])));
     });
-    unroll<kGroupWords>([&](int i) {
-      // Words that are stored together follow each other.
-      constexpr int kTogether = kGroupWords / F::kLowBits;
-      const int word = i % kTogether * F::kLowBits + i / kTogether;
-      PanelRow<I32>& sum = sums[word * kScales / kGroupWords];
-      unroll<2>([&](int v) {
-        const I32 levels = reader.levels(word, v);
-        unroll<Arithmetic::kParts>([&](int part) {
-          sum[v] = Arithmetic::add(Arithmetic::part(levels, part),
-                                   simd::splat(left->words[word][part]), sum[v]);
-        });
+    reader.for_each_word([&](int word, int step, int v, I32 levels) {
+      unroll<Arithmetic::kParts>([&](int part) {
+        sums[step][v] = Arithmetic::add(Arithmetic::part(levels, part),
+                                        simd::splat(left->words[word][part]), sums[step][v]);
       });
     });
     unroll<kScales>([&](int step) {

@@ -19,7 +19,8 @@ FOURLANE_INLINE void pack_plane(const std::array<std::uint32_t, kGroupWords>& le
     unroll<Bits>([&](int row) {
       std::uint32_t bits = 0;
       unroll<kGroupWords / Bits>([&](int i) {
-        bits |= ((levels[i * Bits + row] >> From) & byte_mask(Bits)) << (i * Bits);
+        const int word = From == 0 ? i * Bits + row : row * kGroupWords / Bits + i;
+        bits |= ((levels[word] >> From) & byte_mask(Bits)) << (i * Bits);
       });
       plane[row * kWidth] = bits;
     });
@@ -62,15 +63,17 @@ const I32* unpack(const I32* block, Index count, std::uint8_t flip, I32* out) {
   constexpr int kWords = kGroupWords / F::kScalesPerGroup;
   GroupReader<F> reader(flip);
   return reader.for_each(block, count, [&] {
-    unroll<F::kScalesPerGroup>([&](int part) {
+    constexpr int kStep = 4 + 2 * kWords;
+    unroll<F::kScalesPerGroup>([&](int step) {
       unroll<2>([&](int v) {
-        out[v] = (I32)reader.scale(part, v);
-        if constexpr (F::kHasMinimum) out[2 + v] = (I32)reader.minimum(part, v);
-        unroll<kWords>(
-            [&](int word) { out[4 + 2 * word + v] = reader.levels(part * kWords + word, v); });
+        out[step * kStep + v] = (I32)reader.scale(step, v);
+        if constexpr (F::kHasMinimum) out[step * kStep + 2 + v] = (I32)reader.minimum(step, v);
       });
-      out += 4 + 2 * kWords;
     });
+    reader.for_each_word([&](int word, int step, int v, I32 levels) {
+      out[4 * (step + 1) + 2 * word + v] = levels;
+    });
+    out += F::kScalesPerGroup * kStep;
   });
 }
 
