@@ -38,7 +38,7 @@ const singleBits = new Uint32Array(single.buffer);
 /** The bits of a float16 near `x`, which must be in range. */
 function halfBits(x) {
   // This scaling lines float32's exponent up with float16's, subnormals included.
-  single[0] = Math.abs(x) * 2 ** -112;
+  single[0] = (x < 0 ? -x : x) * 2 ** -112;
   return (singleBits[0] >>> 13) | (x < 0 ? 0x8000 : 0);
 }
 
@@ -56,8 +56,9 @@ function randomWeights(type, shape, { seed = 0, deviation = 1, mean = 0 } = {}) 
   const { size, scaleAt, spread, centre } = WEIGHT_FORMATS[type];
   const next = seeded(seed);
   const bytes = Buffer.alloc(byteLengthOf(type, shape));
+  const limit = Math.sqrt(3) * deviation;
   for (let at = 0; at < bytes.length; at += size) {
-    const x = (2 * next() - 1) * Math.sqrt(3) * deviation;
+    const x = (2 * next() - 1) * limit;
     if (type in WRITE_FLOAT) {
       WRITE_FLOAT[type](bytes, mean + x, at);
       continue;
