@@ -58,6 +58,8 @@ const FILES = {
   mistralVocabulary: 'mistralai/mistral-common/vocabulary-v3.json',
   photograph: 'inputs/cat.png',
   pixels: 'inputs/cat.rgb',
+  // From Herman Melville's Moby-Dick, which is in the public domain.
+  prose: 'inputs/prose.txt',
   speech: 'inputs/speech.wav',
   spectrogram: 'inputs/speech.mel',
 };
