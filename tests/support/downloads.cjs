@@ -7,16 +7,15 @@ const { join } = require('node:path');
 
 const { serveFile } = require('./file-server.cjs');
 
+const root = mkdtempSync(join(tmpdir(), 'fourlane-'));
 const servers = [];
 beforeEach(() => {
-  process.env.FOURLANE_CACHE = mkdtempSync(join(tmpdir(), 'fourlane-'));
+  process.env.FOURLANE_CACHE = mkdtempSync(join(root, 'cache-'));
   delete process.env.HF_TOKEN;
   delete process.env.HF_ENDPOINT;
 });
-afterEach(async () => {
-  await Promise.all(servers.splice(0).map((server) => server.close()));
-  rmSync(process.env.FOURLANE_CACHE, { recursive: true });
-});
+afterEach(() => Promise.all(servers.splice(0).map((server) => server.close())));
+afterAll(() => rmSync(root, { recursive: true }));
 
 async function start(body, settings) {
   const server = await serveFile(body, settings);

@@ -1,12 +1,24 @@
 import * as fl from 'fourlane';
+import { readMetadata } from 'fourlane/text';
 
 import type { Outline } from '../model/session.js';
-import type { Arguments, Command } from './command.js';
-import { loadOnnx, MODEL_OPTIONS, SIZE_OPTION } from './loading.js';
+import { type Arguments, type Command, UsageError } from './command.js';
+import {
+  CONTEXT_OPTION,
+  isGguf,
+  isOnDisk,
+  load,
+  loadGguf,
+  loadOnnx,
+  MODEL_OPTIONS,
+  SIZE_OPTION,
+} from './loading.js';
 import { typeOf } from './tensors.js';
 import { printable, report, table } from './terminal.js';
 
 const EXIT_WILL_NOT_RUN = 3;
+const VALUE_WIDTH = 60;
+const LONGEST_LIST = 64;
 
 interface Verdict {
   runs: boolean;
@@ -62,11 +74,42 @@ async function inspectOnnx(args: Arguments): Promise<void> {
   ]);
 }
 
+/** A model that would have to be downloaded is judged by its headers alone. */
+async function judgeGguf(args: Arguments): Promise<Verdict> {
+  const accepted = new AbortController();
+  // The first progress comes once the headers have passed.
+  const onProgress = (): void => {
+    accepted.abort();
+  };
+  try {
+    await loadGguf(args, isOnDisk(args.operands[0]) ? {} : { onProgress, signal: accepted.signal });
+  } catch (error) {
+    if (error instanceof UsageError) throw error;
+    if (!accepted.signal.aborted) return { runs: false, reason: (error as Error).message };
+  }
+  return { runs: true };
+}
+
+async function inspectGguf(args: Arguments): Promise<void> {
+  const entries = Object.entries(await load(args, readMetadata)).map(
+    ([key, value]): [string, unknown] =>
+      Array.isArray(value) && value.length > LONGEST_LIST
+        ? [key, { length: value.length }]
+        : [key, value],
+  );
+  const rows = entries.map(([key, value]) => {
+    const text = JSON.stringify(value);
+    return [key, text.length > VALUE_WIDTH ? `${text.slice(0, VALUE_WIDTH)}...` : text];
+  });
+  const facts = { format: 'gguf', metadata: Object.fromEntries(entries) };
+  conclude(args, facts, await judgeGguf(args), section('Metadata', rows));
+}
+
 export const inspect: Command = {
-  summary: 'Describe a model, and say whether it will run',
+  summary: 'Describe an ONNX or GGUF model, and say whether it will run',
   operands: 'MODEL',
   operandCount: [1, 1],
   details: `The exit code is ${EXIT_WILL_NOT_RUN} if it will not.`,
-  options: { ...SIZE_OPTION, ...MODEL_OPTIONS },
-  run: inspectOnnx,
+  options: { ...SIZE_OPTION, ...CONTEXT_OPTION, ...MODEL_OPTIONS },
+  run: async (args) => ((await isGguf(args)) ? inspectGguf : inspectOnnx)(args),
 };

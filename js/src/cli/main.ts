@@ -5,13 +5,17 @@ import { version } from 'fourlane/package.json';
 
 import { bench } from './bench.js';
 import { cache } from './cache.js';
+import { chat } from './chat.js';
 import { Arguments, type Command, helpOf, UsageError } from './command.js';
 import { inspect } from './inspect.js';
 import { profile } from './profile.js';
 import { run } from './run.js';
 import { jsonOf, print, table, warn } from './terminal.js';
+import { translate } from './translate.js';
 
-const COMMANDS = new Map<string, Command>(Object.entries({ inspect, run, bench, profile, cache }));
+const COMMANDS = new Map<string, Command>(
+  Object.entries({ inspect, run, bench, profile, chat, translate, cache }),
+);
 
 const HELP = `Usage: fourlane COMMAND [options]
 

@@ -1,10 +1,10 @@
-import type { LoadOptions } from '../model/load.js';
-import { openSource, type Source, type SourceOptions } from './source.js';
+import { progressOf, type PushOptions } from '../model/push-model.js';
+import { openSource, type Source } from './source.js';
 
 /** Loads a whole file, such as a tokenizer or a list of labels, in the way that models are loaded. */
 export async function loadBytes(
   source: Source,
-  options: SourceOptions & Pick<LoadOptions, 'onProgress'> = {},
+  options: Omit<PushOptions, 'externalData'> = {},
 ): Promise<Uint8Array<ArrayBuffer>> {
   const { chunks, size, expectedSize: total = size } = await openSource(source, options);
   const parts: Uint8Array[] = [];
@@ -12,10 +12,7 @@ export async function loadBytes(
   for await (const chunk of chunks) {
     parts.push(chunk);
     loaded += chunk.length;
-    options.onProgress?.({
-      loaded,
-      total: total !== undefined && loaded <= total ? total : undefined,
-    });
+    options.onProgress?.(progressOf(loaded, total));
   }
   const bytes = new Uint8Array(loaded);
   for (const part of parts.reverse()) bytes.set(part, (loaded -= part.length));

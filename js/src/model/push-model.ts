@@ -11,6 +11,11 @@ export interface Progress {
   total?: number;
 }
 
+/** A total that has been passed counted compressed bytes. */
+export function progressOf(loaded: number, total: number | undefined): Progress {
+  return { loaded, total: total !== undefined && loaded <= total ? total : undefined };
+}
+
 export interface PushOptions extends SourceOptions {
   onProgress?: (progress: Progress) => void;
   /** The files of external tensors, by their names in the model. Others are looked for beside it. */
@@ -34,7 +39,7 @@ export async function pushModel(
       const part = chunk.subarray(0, end - loaded);
       await session.push(file, part, cancellation);
       loaded += part.length;
-      onProgress?.({ loaded, total: total !== undefined && loaded <= total ? total : undefined });
+      onProgress?.(progressOf(loaded, total));
       if (loaded === end) return;
     }
   };

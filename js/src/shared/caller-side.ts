@@ -8,6 +8,7 @@ export { Owner } from '../model/owner.js';
 export { pushModel } from '../model/push-model.js';
 export { openWorkerChannel } from '../model/worker-channel.js';
 export { platform, setPlatform } from '../platform/platform.js';
+export { startEngine } from '../runtime/init.js';
 export { fromBytes } from '../tensor/create.js';
 export { DISPOSE } from '../tensor/tensor.js';
 export * from './engine-side.js';

@@ -18,3 +18,5 @@ export type { LanguageModelInfo } from './language-session.js';
 export { type LanguageModelOptions, loadLanguageModel } from './load-language-model.js';
 export type { Alternative, GeneratedToken, StopReason } from './token.js';
 export type { DetokenizeOptions, TokenizeOptions } from './tokenizer.js';
+/** @internal For `fourlane inspect`. */
+export { readMetadata } from './metadata.js';
