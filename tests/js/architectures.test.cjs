@@ -1,7 +1,11 @@
 const { loadLanguageModel } = require('fourlane/text');
 
-const { ids, logits: recorded, stride } = require('../fixtures/gguf/expected.json');
-const { CONTEXT_LENGTH, FLOAT_MODELS, QUANTIZED_MODELS } = require('../fixtures/gguf/models.cjs');
+const { ids, logits: recorded, stride } = require('../fixtures/decoders/expected.json');
+const {
+  CONTEXT_LENGTH,
+  FLOAT_MODELS,
+  QUANTIZED_MODELS,
+} = require('../fixtures/decoders/models.cjs');
 const fl = require('../support/fourlane.cjs');
 const { gguf } = require('../support/gguf.cjs');
 const { tinyModel } = require('../support/tiny-models.cjs');

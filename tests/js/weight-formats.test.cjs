@@ -2,13 +2,13 @@ const { createHash } = require('node:crypto');
 
 const { loadLanguageModel } = require('fourlane/text');
 
-const expected = require('../fixtures/gguf/expected.json');
+const expected = require('../fixtures/decoders/expected.json');
 const {
   allFloats,
   arbitraryBlocks,
   blocksWithExtremes,
   unquantized,
-} = require('../fixtures/gguf/weights.cjs');
+} = require('../fixtures/decoders/weights.cjs');
 const { fourlaneError } = require('../support/expectations.cjs');
 const fl = require('../support/fourlane.cjs');
 const { gguf } = require('../support/gguf.cjs');
