@@ -114,6 +114,12 @@ test("a turn's marker that an old file calls an added word is a control token", 
   expect(ids.filter((id) => tokens[id] === '<|im_start|>')).toHaveLength(2);
 });
 
+test('</s> ends a reply although the file names another end', async () => {
+  const llm = await load('sentencePiece', { 'tokenizer.ggml.eos_token_id': 4 });
+  const reply = await collect(llm.generate('a', saying([2, 0])));
+  expect(reply).toMatchObject([{ stopReason: 'eos' }]);
+});
+
 test('a model without a tokenizer takes ids', async () => {
   const llm = await load('byteLevel', {
     'tokenizer.ggml.model': 'none',

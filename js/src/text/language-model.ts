@@ -22,6 +22,8 @@ export interface Message {
   /** Usually `'system'`, `'user'` or `'assistant'`. */
   role: string;
   content: string;
+  /** For templates that know of tools. Any other field reaches the template too. */
+  tool_calls?: readonly unknown[];
 }
 
 export interface TemplateOptions {

@@ -90,8 +90,10 @@ export function loadLanguageModel(
       };
       report();
       for (const [file, shard] of shards.entries()) {
-        for (let bytes; (bytes = await shard.read(PROGRESS_BYTES)); report())
+        for (let bytes; (bytes = await shard.read(PROGRESS_BYTES));) {
           await link.push({ file, bytes }, cancellation);
+          report();
+        }
       }
       const info = await link.call('finish', undefined, cancellation);
       cancellation.throwIfCancelled();

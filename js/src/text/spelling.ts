@@ -22,10 +22,16 @@ export function utf8(text: string): Uint8Array {
   return new TextEncoder().encode(text);
 }
 
-/** No text can merge into a control token, since the model does not know them. */
-function makeModel(vocabulary: Vocabulary, settings: Partial<BPE['config']>): BPE {
+/** No text can merge into a control token, since the model is not told of them. */
+function makeModel(
+  vocabulary: Vocabulary,
+  settings: Partial<BPE['config']>,
+  rankOf: (pair: string[], ids: ReadonlyMap<string, number>) => number | undefined,
+): BPE {
   const model = new BPE({ type: 'BPE', vocab: {}, merges: [], ignore_merges: false, ...settings });
   model.tokens_to_ids = vocabulary.index((type) => type !== TokenType.control);
+  // The library's own table of ranks cannot hold ties, and is slow to build for a large vocabulary.
+  model.bpe_ranks.get = (pair) => rankOf(JSON.parse(pair) as string[], model.tokens_to_ids);
   return model;
 }
 
@@ -33,7 +39,10 @@ function byteLevel(vocabulary: Vocabulary): Spelling {
   const rules = findPreTokenizer(vocabulary.setting('pre', 'string') ?? 'default');
   const merges = vocabulary.list('merges', 'string');
   if (merges === undefined) throw invalidTokenizer('tokenizer.ggml.merges is missing');
-  const model = makeModel(vocabulary, { merges, ignore_merges: rules.takesWholeWords });
+  const ranks = new Map<string, number>();
+  for (let rank = merges.length; rank-- > 0;) ranks.set(merges[rank], rank);
+  const settings = { ignore_merges: rules.takesWholeWords };
+  const model = makeModel(vocabulary, settings, (pair) => ranks.get(pair.join(' ')));
   const escaper = new ByteLevelPreTokenizer({ type: 'ByteLevel', use_regex: false });
   const bytes = new ByteLevelDecoder({ type: 'ByteLevel' }).byte_decoder;
   return {
@@ -49,15 +58,14 @@ function byteLevel(vocabulary: Vocabulary): Spelling {
 function sentencePiece(vocabulary: Vocabulary): Spelling {
   const { tokens, types } = vocabulary;
   const unknown = vocabulary.special('unknown', 0) ?? 0;
-  const model = makeModel(vocabulary, { byte_fallback: true, unk_token: tokens[unknown] });
   const scores = vocabulary.perToken('scores') ?? tokens.map(() => 0);
   const ranks = new Map([...new Set(scores)].sort((a, b) => b - a).map((score, i) => [score, i]));
   // Any two pieces that make a token may merge: the best score first, and on a tie the leftmost.
-  // A list of merges could not express the ties, and takes seconds to make for a large vocabulary.
-  model.bpe_ranks.get = (pair) => {
-    const id = model.tokens_to_ids.get((JSON.parse(pair) as string[]).join(''));
+  const settings = { byte_fallback: true, unk_token: tokens[unknown] };
+  const model = makeModel(vocabulary, settings, (pair, ids) => {
+    const id = ids.get(pair.join(''));
     return id === undefined || types[id] === TokenType.byte ? undefined : ranks.get(scores[id]);
-  };
+  });
   const addsSpace = vocabulary.setting('add_space_prefix', 'boolean') ?? true;
   return {
     encode: (text) =>

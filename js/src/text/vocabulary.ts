@@ -20,6 +20,9 @@ const ENDINGS = new Set([
   '<｜end▁of▁sentence｜>',
 ]);
 
+/** These do too, but some vocabularies have them as ordinary words. */
+const AMBIGUOUS_ENDINGS = new Set(['</s>', '<eos>']);
+
 /** Older converters gave such tokens the type of ordinary added words. */
 const LOOKS_LIKE_CONTROL = /^<([|｜].+[|｜]|start_of_turn)>$/;
 
@@ -87,7 +90,10 @@ export class Vocabulary {
 
   /** The tokens that end a reply, besides the file's end of sequence. */
   endings(): (number | undefined)[] {
-    const byName = this.index((_, token) => ENDINGS.has(token));
+    const byName = this.index(
+      (type, token) =>
+        type === TokenType.control && (ENDINGS.has(token) || AMBIGUOUS_ENDINGS.has(token)),
+    );
     return [this.special('eot'), this.special('eom'), ...byName.values()];
   }
 }
