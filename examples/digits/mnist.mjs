@@ -10,6 +10,7 @@ export const FILES = [
   't10k-images-idx3-ubyte',
   't10k-labels-idx1-ubyte',
 ];
+export const TOTAL_BYTES = 54_950_048;
 
 /**
  * @typedef {object} Digits

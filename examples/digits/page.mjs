@@ -1,24 +1,36 @@
 import * as fl from 'fourlane';
 
+import { find } from '../site/dom.mjs';
+import { readBytes } from '../site/files.mjs';
+import { describeEngine, showError, showLoading, showStatus } from '../site/status.mjs';
 import { countCorrect, createClassifier, STEPS, train } from './classifier.mjs';
-import { frame, loadMnist, SIDE } from './mnist.mjs';
+import { frame, loadMnist, SIDE, TOTAL_BYTES } from './mnist.mjs';
 import { Pad } from './pad.mjs';
+
+/** @import { Loading } from '../site/status.mjs' */
 
 /** The plot shows the mean loss of this many steps. */
 const STEPS_PER_POINT = 10;
 
-const [padCanvas, framedCanvas] = document.getElementsByTagName('canvas');
-const [guess] = document.getElementsByTagName('output');
-const [clearButton] = document.getElementsByTagName('button');
-const [curve] = document.getElementsByTagName('polyline');
-const confidence = /** @type {HTMLElement} */ (document.getElementById('confidence'));
-const status = /** @type {HTMLElement} */ (document.getElementById('status'));
+const framedCanvas = find('#framed', HTMLCanvasElement);
+const guess = find('output', HTMLOutputElement);
+const confidence = find('#confidence', HTMLElement);
+const curve = find('polyline', SVGPolylineElement);
+const stepLine = find('#step', HTMLElement);
 
-/** @param {string} name */
-async function fetchBytes(name) {
-  const response = await fetch(`/mnist/${name}`);
-  if (!response.ok) throw new Error(`cannot load ${name}: HTTP ${response.status}`);
-  return new Uint8Array(await response.arrayBuffer());
+/** @param {Loading} options */
+function download({ onProgress, signal }) {
+  let loaded = 0;
+  return loadMnist((name) => {
+    let counted = 0;
+    /** @param {fl.Progress} file */
+    const count = (file) => {
+      loaded += file.loaded - counted;
+      counted = file.loaded;
+      onProgress({ loaded, total: TOTAL_BYTES });
+    };
+    return readBytes(`../mnist/${name}`, { onProgress: count, signal });
+  });
 }
 
 /** Lets the page paint and take input. A timer would wait longer, above all in a hidden tab. */
@@ -37,7 +49,7 @@ function nextTask() {
 function plot(step, loss) {
   const point = `${step / STEPS},${0.2 - 0.3 * Math.log10(loss)}`;
   curve.setAttribute('points', `${curve.getAttribute('points') ?? ''} ${point}`);
-  status.textContent = `Step ${step} of ${STEPS}: loss ${loss.toFixed(3)}`;
+  stepLine.textContent = `Step ${step} of ${STEPS}: loss ${loss.toFixed(3)}`;
 }
 
 /**
@@ -56,19 +68,20 @@ function read(classifier, drawing) {
 }
 
 async function main() {
-  const { build, threads } = await fl.init();
+  await fl.init();
   fl.seed(0);
   const classifier = createClassifier();
   const update = () => {
     read(classifier, pad.image());
   };
-  const pad = new Pad(padCanvas, update);
-  clearButton.addEventListener('click', () => {
+  const pad = new Pad(find('#pad', HTMLCanvasElement), update);
+  find('#clear', HTMLButtonElement).addEventListener('click', () => {
     pad.erase();
     update();
   });
 
-  const { training, test } = await loadMnist(fetchBytes);
+  const { training, test } = await showLoading('the digits', download);
+  showStatus('Training…');
   const start = performance.now();
   const losses = [];
   for (const loss of train(classifier, training)) {
@@ -80,16 +93,16 @@ async function main() {
   }
   const seconds = ((performance.now() - start) / 1000).toFixed(1);
 
-  status.textContent = 'Testing…';
+  showStatus('Testing…');
   let correct = 0;
   for (const count of countCorrect(classifier, test)) {
     correct += count;
     await nextTask();
   }
   const percent = ((100 * correct) / test.labels.size).toFixed(2);
-  status.textContent = `Accuracy: ${percent}% of ${test.labels.size} held-out images. Trained in ${seconds} s. Build: ${build}. Threads: ${threads}.`;
+  showStatus(
+    `Accuracy: ${percent}% of ${test.labels.size} held-out images. Trained in ${seconds} s. ${describeEngine()}`,
+  );
 }
 
-main().catch((/** @type {unknown} */ error) => {
-  status.textContent = error instanceof Error ? error.message : String(error);
-});
+main().catch(showError);

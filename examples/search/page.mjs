@@ -1,52 +1,29 @@
-import * as fl from 'fourlane';
-
+import { find, rankedRow } from '../site/dom.mjs';
+import { describeEngine, showError, showLoading, showStatus } from '../site/status.mjs';
 import { SAMPLE_LINES, SAMPLE_QUERY } from './sample.mjs';
-import { Embedder, linesOf } from './search.mjs';
+import { linesOf, loadEmbedder } from './search.mjs';
+
+/** @import { Tensor } from 'fourlane' */
+/** @import { Embedder } from './search.mjs' */
 
 const RESULTS_SHOWN = 5;
 
-const [form] = document.getElementsByTagName('form');
-const [queryInput] = document.getElementsByTagName('input');
-const [linesInput] = document.getElementsByTagName('textarea');
-const [button] = document.getElementsByTagName('button');
-const [progress] = document.getElementsByTagName('progress');
-const [resultList] = document.getElementsByTagName('ol');
-const status = /** @type {HTMLElement} */ (document.getElementById('status'));
+const queryInput = find('#query', HTMLInputElement);
+const linesInput = find('#lines', HTMLTextAreaElement);
+const ranking = find('.ranking', HTMLOListElement);
 
-/** @type {{ text: string, embeddings: fl.Tensor } | undefined} */
+/** @type {Embedder | undefined} */
+let embedder;
+/** @type {{ text: string, embeddings: Tensor } | undefined} */
 let index;
+let isBusy = false;
 
-/**
- * @param {string} name
- * @returns {Promise<unknown>}
- */
-async function fetchJson(name) {
-  const response = await fetch(name);
-  if (!response.ok) throw new Error(`cannot load ${name}: HTTP ${response.status}`);
-  return response.json();
-}
-
-async function loadEmbedder() {
-  /** @param {fl.Progress} event */
-  const onProgress = ({ loaded, total }) => {
-    if (total !== undefined) progress.value = loaded / total;
-  };
-  // The model runs in a worker. `init` starts the page's own engine, for the ops on its output.
-  const [model, tokenizerJson, tokenizerConfig] = await Promise.all([
-    fl.loadModel('/onnx/model.onnx', { onProgress }),
-    fetchJson('/tokenizer.json'),
-    fetchJson('/tokenizer_config.json'),
-    fl.init(),
-  ]);
-  progress.hidden = true;
-  return new Embedder(model, tokenizerJson, tokenizerConfig);
-}
-
-/** @param {Embedder} embedder */
-async function search(embedder) {
+async function search() {
+  embedder ??= await showLoading('all-MiniLM-L6-v2', loadEmbedder);
   const text = linesInput.value;
   const lines = linesOf(text);
   if (lines.length === 0) throw new Error('There are no lines to search.');
+  showStatus('Searching…');
   const start = performance.now();
   if (index?.text !== text) {
     const embeddings = await embedder.embed(lines);
@@ -56,34 +33,22 @@ async function search(embedder) {
   const results = await embedder.search(queryInput.value, lines, index.embeddings);
   const time = (performance.now() - start).toFixed(1);
 
-  resultList.replaceChildren();
-  for (const { line, score } of results.slice(0, RESULTS_SHOWN)) {
-    const figure = Object.assign(document.createElement('data'), {
-      value: String(score),
-      textContent: score.toFixed(3),
-    });
-    resultList.appendChild(document.createElement('li')).append(figure, line);
-  }
-  const { build, threads } = fl.info();
-  status.textContent = `Searched ${lines.length} lines in ${time} ms. Build: ${build}. Threads: ${threads}.`;
-}
-
-const loading = loadEmbedder();
-
-async function update() {
-  button.disabled = true;
-  try {
-    await search(await loading);
-  } catch (error) {
-    status.textContent = error instanceof Error ? error.message : String(error);
-  }
-  button.disabled = false;
+  const best = results.slice(0, RESULTS_SHOWN);
+  ranking.replaceChildren(
+    ...best.map(({ line, score }) => rankedRow(line, score, score.toFixed(3))),
+  );
+  showStatus(`Searched ${lines.length} lines in ${time} ms. ${describeEngine()}`);
 }
 
 queryInput.value = SAMPLE_QUERY;
 linesInput.value = SAMPLE_LINES.join('\n');
-form.addEventListener('submit', (event) => {
+showStatus('Press Search to begin.');
+find('form', HTMLFormElement).addEventListener('submit', (event) => {
   event.preventDefault();
-  void update();
+  if (isBusy) return;
+  isBusy = true;
+  ranking.replaceChildren();
+  void search()
+    .catch(showError)
+    .finally(() => (isBusy = false));
 });
-void update();

@@ -3,6 +3,9 @@
 import { Tokenizer } from '@huggingface/tokenizers';
 import * as fl from 'fourlane';
 
+import { readJson } from '../site/files.mjs';
+
+const FOLDER = 'hf:Xenova/all-MiniLM-L6-v2';
 /** The model has 512 positions, and was trained on no more than this. */
 const MAX_TOKENS = 256;
 const BATCH_SIZE = 16;
@@ -93,6 +96,18 @@ export class Embedder {
     fl.dispose(inputs, tokens);
     return embeddings;
   }
+}
+
+/** @param {Pick<fl.LoadOptions, 'onProgress' | 'signal'>} options */
+export async function loadEmbedder({ onProgress, signal }) {
+  // On a page the model runs in a worker. `init` starts the page's own engine, for the ops around it.
+  const [tokenizerJson, tokenizerConfig] = await Promise.all([
+    readJson(`${FOLDER}/tokenizer.json`, signal),
+    readJson(`${FOLDER}/tokenizer_config.json`, signal),
+    fl.init(),
+  ]);
+  const model = await fl.loadModel(`${FOLDER}/onnx/model.onnx`, { onProgress, signal });
+  return new Embedder(model, tokenizerJson, tokenizerConfig);
 }
 
 /**

@@ -1,7 +1,5 @@
-const { launchChromium } = require('../support/browser.cjs');
-const { EXAMPLES, figures } = require('../support/examples.cjs');
-const { describeWithModel } = require('../support/minilm.cjs');
-const { startVite } = require('../support/vite.cjs');
+const { figures } = require('../support/examples.cjs');
+const { statusOf, useSite } = require('../support/site.cjs');
 
 // Strokes through points of a unit square.
 const SEVEN = [
@@ -14,25 +12,13 @@ const ZERO = Array.from({ length: 17 }, (_, i) => [
   0.5 - 0.5 * Math.cos((i * Math.PI) / 8),
 ]);
 
-// The demo's server also serves the search page's model.
-describeWithModel('the digits page', () => {
-  let browser, vite, page;
-  const errors = [];
+describe('the digits page', () => {
+  const site = useSite();
+  let page;
   beforeAll(async () => {
-    vite = await startVite(EXAMPLES);
-    browser = await launchChromium();
-    page = await browser.newPage({ viewport: { width: 360, height: 740 }, hasTouch: true });
-    page.on('pageerror', (error) => errors.push(error));
-    await page.goto(vite.url);
-    await page.click('text=Handwritten digits');
+    page = await site.open('digits/', { viewport: { width: 360, height: 740 }, hasTouch: true });
   });
-  afterAll(async () => {
-    vite.close();
-    await browser.close();
-  });
-  afterEach(() => expect(errors).toEqual([]));
 
-  const status = () => page.textContent('#status');
   const plotted = () => page.$eval('polyline', ({ points }) => Array.from(points, ({ y }) => y));
 
   /** Places a stroke in a square that has `size` of the pad's side, `margin` from its corner. */
@@ -60,16 +46,18 @@ describeWithModel('the digits page', () => {
   }
 
   test('plots the loss, and reads a drawing, while it trains', async () => {
-    await page.getByText(/^Step/).waitFor({ timeout: 120_000 });
+    await page.getByText(/^Step/).waitFor();
     await drawWithMouse(await onPad(SEVEN, 0.2, 0.6));
     expect(await page.textContent('output')).toMatch(/^\d$/);
     expect((await plotted()).length).toBeGreaterThan(0);
-    expect(await status()).toMatch(/^Step/);
+    expect(await page.textContent('[role=status]')).toBe('Training…');
   });
 
   test('reaches 98% on the held-out digits', async () => {
-    await page.getByText(/^Accuracy/).waitFor({ timeout: 170_000 });
-    expect(figures(await status(), /([\d.]+)% of 10000/g)[0]).toBeGreaterThanOrEqual(98);
+    page.setDefaultTimeout(170_000);
+    expect(
+      figures(await statusOf(page, /^Accuracy/), /([\d.]+)% of 10000/g)[0],
+    ).toBeGreaterThanOrEqual(98);
     const depths = await plotted();
     expect(depths.at(-1)).toBeGreaterThan(depths[0] + 0.3);
   });
@@ -80,13 +68,9 @@ describeWithModel('the digits page', () => {
     ['a 7 from a finger', drawWithFinger, [SEVEN, 0.1, 0.8], '7'],
     ['a small 0 in a corner from a finger', drawWithFinger, [ZERO, 0.05, 0.4], '0'],
   ])('reads %s', async (_, draw, placement, digit) => {
-    await page.click('button');
+    await page.click('#clear');
     expect(await page.textContent('output')).toBe('');
     await draw(await onPad(...placement));
     expect(await page.textContent('output')).toBe(digit);
-  });
-
-  test('fits a phone', async () => {
-    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
   });
 });

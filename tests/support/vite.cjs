@@ -1,9 +1,11 @@
 const { spawn } = require('node:child_process');
 const { join } = require('node:path');
 
+const VITE = join(__dirname, '../../node_modules/vite/bin/vite.js');
+
 /** Starts Vite's dev server on `root`. */
 function startVite(root) {
-  const args = [join(__dirname, '../../node_modules/vite/bin/vite.js'), '--host', '127.0.0.1'];
+  const args = [VITE, '--host', '127.0.0.1'];
   const vite = spawn(process.execPath, args, {
     cwd: root,
     env: { ...process.env, NO_COLOR: '1' },
@@ -18,4 +20,4 @@ function startVite(root) {
   });
 }
 
-module.exports = { startVite };
+module.exports = { startVite, VITE };

@@ -1,0 +1,88 @@
+// The demo site in Chromium, with files of this machine in place of the hub's.
+
+const { createReadStream, existsSync, statSync } = require('node:fs');
+const { createServer } = require('node:http');
+const { Readable } = require('node:stream');
+
+const { launchChromium } = require('./browser.cjs');
+const { EXAMPLES } = require('./examples.cjs');
+const { startVite } = require('./vite.cjs');
+
+/**
+ * Serves `files`, which maps `owner/repository` to a folder, or `owner/repository/path` to a path,
+ * bytes, or a function that answers the request.
+ */
+async function serveHub(files) {
+  const requests = [];
+  const server = createServer((request, response) => {
+    const [repository, path] = request.url.slice(1).split('/resolve/main/');
+    const name = `${repository}/${path}`;
+    const file = files[name] ?? (files[repository] && `${files[repository]}/${path}`);
+    const isPath = typeof file === 'string';
+    requests.push(name);
+    response.setHeader('Access-Control-Allow-Origin', '*');
+    response.setHeader('Access-Control-Allow-Headers', '*');
+    if (request.method === 'OPTIONS') return response.end();
+    if (!file || (isPath && !existsSync(file))) return response.writeHead(404).end();
+    if (typeof file === 'function') return file(response);
+    response.writeHead(200, { 'Content-Length': isPath ? statSync(file).size : file.length });
+    return (isPath ? createReadStream(file) : Readable.from([file])).pipe(response);
+  });
+  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
+  const close = () => new Promise((resolve) => server.close(resolve).closeAllConnections());
+  return { url: `http://127.0.0.1:${server.address().port}`, requests, close };
+}
+
+/** Keeps the site up for the tests around the call. An uncaught error on a page fails its test. */
+function useSite(files = {}, startServer = () => startVite(EXAMPLES)) {
+  let server, browser, hub;
+  const errors = [];
+  beforeAll(async () => {
+    hub = await serveHub(files);
+    server = await startServer();
+    browser = await launchChromium();
+  });
+  afterAll(() => Promise.all([browser?.close(), server?.close(), hub?.close()]));
+  afterEach(() => expect(errors.splice(0)).toEqual([]));
+
+  /** Opens a page as a new visitor, after closing the last. */
+  async function open(path, options) {
+    await browser.contexts()[0]?.close();
+    hub.requests.length = 0;
+    const page = await browser.newPage(options);
+    page.setDefaultTimeout(60_000);
+    page.on('pageerror', (error) => errors.push(error));
+    await page.context().route('https://huggingface.co/**', (route) => {
+      const location = hub.url + new URL(route.request().url()).pathname;
+      return route.fulfill({
+        status: 307,
+        headers: { location, 'Access-Control-Allow-Origin': '*' },
+      });
+    });
+    await page.goto(server.url + path);
+    return page;
+  }
+  return { open, downloads: () => hub.requests };
+}
+
+/** Waits for a status that matches, and gives it. An error on the page is thrown instead. */
+async function statusOf(page, pattern) {
+  const status = page.locator('#status [role=status]', { hasText: pattern });
+  const found = status.or(page.locator('[role=alert]:not(:empty)'));
+  const [role, text] = await found.evaluate(({ role, textContent }) => [role, textContent]);
+  if (role === 'alert') throw new Error(text);
+  return text;
+}
+
+const errorOf = (page) => page.textContent('[role=alert]:not(:empty)');
+
+/** The label and the figure of each row. */
+const rankingOf = (page) =>
+  page.$$eval('.ranking li', (rows) =>
+    rows.map(({ children: [label, figure] }) => [
+      label.textContent,
+      parseFloat(figure.textContent),
+    ]),
+  );
+
+module.exports = { errorOf, rankingOf, serveHub, statusOf, useSite };
