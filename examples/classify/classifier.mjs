@@ -2,7 +2,7 @@
 
 import * as fl from 'fourlane';
 
-import { readJson } from '../site/files.mjs';
+import { loadJson } from '../common/loading.mjs';
 
 /** @typedef {number | { height?: number, shortest_edge?: number }} Size */
 
@@ -48,8 +48,8 @@ function toPixelValues(picture, preprocessing) {
 export async function loadClassifier(folder, { onProgress, signal }) {
   // The model runs in a worker. `init` starts the page's own engine, for the ops around it.
   const [config, preprocessing] = await Promise.all([
-    readJson(`${folder}/config.json`, signal),
-    readJson(`${folder}/preprocessor_config.json`, signal),
+    loadJson(`${folder}/config.json`, signal),
+    loadJson(`${folder}/preprocessor_config.json`, signal),
     fl.init(),
   ]);
   const { id2label: labels } = /** @type {{ id2label?: Record<number, string> }} */ (config);

@@ -1,7 +1,6 @@
 import * as fl from 'fourlane';
 
 import { find } from '../site/dom.mjs';
-import { readBytes } from '../site/files.mjs';
 import { describeEngine, showError, showLoading, showStatus } from '../site/status.mjs';
 import { countCorrect, createClassifier, STEPS, train } from './classifier.mjs';
 import { frame, loadMnist, SIDE, TOTAL_BYTES } from './mnist.mjs';
@@ -29,7 +28,7 @@ function download({ onProgress, signal }) {
       counted = file.loaded;
       onProgress({ loaded, total: TOTAL_BYTES });
     };
-    return readBytes(`../mnist/${name}`, { onProgress: count, signal });
+    return fl.loadBytes(`../mnist/${name}`, { onProgress: count, signal });
   });
 }
 

@@ -1,8 +1,9 @@
+import * as fl from 'fourlane';
+
 import { create, find, rankedRow } from '../site/dom.mjs';
-import { readBytes } from '../site/files.mjs';
 import { ModelPicker } from '../site/picker.mjs';
 import { cancelLoading, showError, showStatus } from '../site/status.mjs';
-import { race, verdict } from './race.mjs';
+import { describeAgreement, race, verdict } from './race.mjs';
 
 const threadList = find('#threads', HTMLSelectElement);
 const button = find('form button', HTMLButtonElement);
@@ -30,7 +31,7 @@ function clear() {
 
 const picker = new ModelPicker(
   async (/** @type {string | File} */ source, options) => ({
-    bytes: await readBytes(source, options),
+    bytes: await fl.loadBytes(source, options),
   }),
   clear,
 );
@@ -62,8 +63,8 @@ async function start(signal) {
   );
   table.hidden = false;
   const shapes = Object.entries(inputs).map(([name, { dims }]) => `${name} [${dims.join(', ')}]`);
-  conditions.textContent = `Threads: ${threads}. Timed runs: ${results.map(({ runs }) => runs).join(' and ')}. Input: ${shapes.join(', ')}. Relative difference of the outputs: ${difference.toExponential(1)}.`;
-  showStatus(verdict(results));
+  conditions.textContent = `Threads: ${threads}. Timed runs: ${results.map(({ runs }) => runs).join(' and ')}. Input: ${shapes.join(', ')}.`;
+  showStatus(`${verdict(results)} ${describeAgreement(difference)}`);
 }
 
 // Neither engine has threads on a page that is not cross-origin isolated.

@@ -5,8 +5,8 @@ import { difference, makeInputs } from './values.mjs';
 /** @import { Remote } from 'comlink' */
 /** @import { Contestant } from './contestant.mjs' */
 
-/** Float models agree far better. In 8-bit ones, a rounding that tips the other way spreads. */
-const MAX_DIFFERENCE = 0.1;
+/** Outputs within this share of each other agree, and from the second on they are unrelated. */
+const [AGREEING, UNRELATED] = [1e-3, 0.5];
 const ROUNDS = 6;
 const WARM_UP_MS = 1000;
 const TURN_MS = 300;
@@ -80,7 +80,7 @@ export async function race(model, { threads, signal, onStage }) {
   }
 
   const gap = difference(lanes[0].first.outputs, lanes[1].first.outputs);
-  if (!(gap <= MAX_DIFFERENCE))
+  if (!(gap < UNRELATED))
     throw new Error(
       `The outputs disagree (relative difference ${gap.toPrecision(2)}), so there is no race.`,
     );
@@ -122,4 +122,11 @@ export function verdict(results) {
   return ratio < 1.05
     ? 'It is a tie, within 5%.'
     : `${winner.name} is ${ratio.toFixed(2)} times as fast as ${loser.name} here.`;
+}
+
+/** @param {number} gap What `race` gave as the difference. */
+export function describeAgreement(gap) {
+  return gap <= AGREEING
+    ? `The outputs agree, to ${gap.toExponential(1)} of their size.`
+    : `The outputs differ by ${(100 * gap).toPrecision(2)}%. That is usual for an 8-bit model, in which one rounding changes the next. For a float model, do not trust this race.`;
 }

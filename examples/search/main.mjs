@@ -1,13 +1,13 @@
 // Usage: node main.mjs ["a query" [notes.txt]]
 
 import { readFile } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 
 import * as fl from 'fourlane';
 
-import { downloadModel } from './download.mjs';
+import { fail, printable, showLoading } from '../common/terminal.mjs';
 import { SAMPLE_LINES, SAMPLE_QUERY } from './sample.mjs';
-import { Embedder, linesOf } from './search.mjs';
+import { linesOf, loadEmbedder } from './search.mjs';
 
 const USAGE = 'usage: npm start -- ["a query" [notes.txt]]';
 const RESULTS_SHOWN = 5;
@@ -39,14 +39,6 @@ async function timed(work) {
   return [await work(), `${(performance.now() - start).toFixed(1)} ms`];
 }
 
-/**
- * Keeps a line from sending control codes to the terminal.
- * @param {string} text
- */
-function printable(text) {
-  return text.replace(/\p{Cc}/gu, ' ');
-}
-
 /** @param {string[]} args */
 async function main(args) {
   const [query = SAMPLE_QUERY] = args;
@@ -57,15 +49,7 @@ async function main(args) {
   if (args.length > 2 || query.trim() === '') throw new Error(USAGE);
   const lines = args.length === 2 ? await readLines(args[1]) : SAMPLE_LINES;
 
-  const folder = await downloadModel();
-  /** @type {(name: string) => Promise<unknown>} */
-  const readJson = (name) => readFile(join(folder, name), 'utf8').then(JSON.parse);
-  const [model, loadTime] = await timed(() => fl.loadModel(join(folder, 'onnx/model.onnx')));
-  const embedder = new Embedder(
-    model,
-    await readJson('tokenizer.json'),
-    await readJson('tokenizer_config.json'),
-  );
+  const [embedder, loadTime] = await timed(() => showLoading(loadEmbedder));
   const [embeddings, embedTime] = await timed(() => embedder.embed(lines));
   const [results, searchTime] = await timed(() => embedder.search(query, lines, embeddings));
 
@@ -79,7 +63,4 @@ async function main(args) {
   console.log(`Build: ${build}. Threads: ${threads}.`);
 }
 
-main(process.argv.slice(2)).catch((/** @type {unknown} */ error) => {
-  console.error(error instanceof Error ? error.message : error);
-  process.exitCode = 1;
-});
+main(process.argv.slice(2)).catch(fail);

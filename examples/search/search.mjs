@@ -3,7 +3,7 @@
 import { Tokenizer } from '@huggingface/tokenizers';
 import * as fl from 'fourlane';
 
-import { readJson } from '../site/files.mjs';
+import { loadJson } from '../common/loading.mjs';
 
 const FOLDER = 'hf:Xenova/all-MiniLM-L6-v2';
 /** The model has 512 positions, and was trained on no more than this. */
@@ -102,8 +102,8 @@ export class Embedder {
 export async function loadEmbedder({ onProgress, signal }) {
   // On a page the model runs in a worker. `init` starts the page's own engine, for the ops around it.
   const [tokenizerJson, tokenizerConfig] = await Promise.all([
-    readJson(`${FOLDER}/tokenizer.json`, signal),
-    readJson(`${FOLDER}/tokenizer_config.json`, signal),
+    loadJson(`${FOLDER}/tokenizer.json`, signal),
+    loadJson(`${FOLDER}/tokenizer_config.json`, signal),
     fl.init(),
   ]);
   const model = await fl.loadModel(`${FOLDER}/onnx/model.onnx`, { onProgress, signal });

@@ -2,6 +2,7 @@
 
 import * as fl from 'fourlane';
 
+import { describeProgress } from '../common/loading.mjs';
 import { create, find } from './dom.mjs';
 
 const line = create('p', { role: 'status' });
@@ -53,10 +54,10 @@ export async function showLoading(name, load) {
   cancelLoading();
   const { signal } = (current = new AbortController());
   /** @param {fl.Progress} progress */
-  function onProgress({ loaded, total }) {
-    if (total) bar.value = loaded / total;
+  function onProgress(progress) {
+    if (progress.total) bar.value = progress.loaded / progress.total;
     else bar.removeAttribute('value');
-    amount.textContent = `${(loaded / 1e6).toFixed(0)}${total ? ` of ${(total / 1e6).toFixed(0)}` : ''} MB`;
+    amount.textContent = describeProgress(progress);
   }
   showStatus(`Loading ${name}…`);
   onProgress({ loaded: 0 });

@@ -36,17 +36,16 @@ test('it compares the outputs, and gives the verdict that the medians show', asy
   expect(claimed / (theirTime / ourTime)).toBeCloseTo(1, 0.8);
   const conditions = await page.textContent('#conditions');
   expect(conditions).toMatch(/^Threads: 1\..* x \[1, 128, 512\]/);
-  expect(Number(/outputs: (\S+)\./.exec(conditions)[1])).toBeLessThan(1e-5);
+  expect(Number(/outputs agree, to (\S+)/.exec(verdict)[1])).toBeLessThan(1e-5);
 });
 
-test('the verdict names onnxruntime-web when it wins', async () => {
-  const verdict = await page.evaluate(async () =>
-    (await new Function("return import('/race/race.mjs')")()).verdict([
-      { name: 'Fourlane', median: 30 },
-      { name: 'onnxruntime-web', median: 20 },
-    ]),
-  );
+test('the verdict names onnxruntime-web when it wins, and owns up to a difference', async () => {
+  const [verdict, agreement] = await page.evaluate(`import('./race.mjs').then((race) => [
+    race.verdict([{ name: 'Fourlane', median: 30 }, { name: 'onnxruntime-web', median: 20 }]),
+    race.describeAgreement(0.02),
+  ])`);
   expect(verdict).toBe('onnxruntime-web is 1.50 times as fast as Fourlane here.');
+  expect(agreement).toMatch(/^The outputs differ by 2.0%/);
 });
 
 test('there is no race when the outputs disagree', async () => {

@@ -1,4 +1,3 @@
-const { spawnSync } = require('node:child_process');
 const { mkdtempSync, rmSync, writeFileSync } = require('node:fs');
 const { tmpdir } = require('node:os');
 const { join } = require('node:path');
@@ -6,7 +5,8 @@ const { join } = require('node:path');
 const { Tokenizer } = require('@huggingface/tokenizers');
 
 const { runElsewhere } = require('../support/elsewhere.cjs');
-const { describeWithModel, MODEL_FOLDER, MODEL_PATH, ROOT } = require('../support/minilm.cjs');
+const { runWithHub } = require('../support/examples.cjs');
+const { describeWithModel, MODEL_FOLDER, MODEL_PATH } = require('../support/minilm.cjs');
 const { maxDifference, value } = require('../support/values.cjs');
 
 const SENTENCES = [
@@ -78,16 +78,12 @@ describeWithModel('the search example', () => {
 
   function search(query, contents) {
     if (contents !== undefined) writeFileSync(join(folder, 'my nötes.txt'), contents);
-    const args = [
-      join(ROOT, 'examples/search/main.mjs'),
-      query,
-      contents === undefined ? 'absent.txt' : 'my nötes.txt',
-    ];
-    return spawnSync(process.execPath, args, { cwd: folder, encoding: 'utf8' });
+    const args = [query, contents === undefined ? 'absent.txt' : 'my nötes.txt'];
+    return runWithHub({ 'Xenova/all-MiniLM-L6-v2': MODEL_FOLDER }, 'search', args, { cwd: folder });
   }
 
-  test('ranks lines from a file with a BOM, CRLF, blank lines and a very long line', () => {
-    const { stdout, status } = search(
+  test('ranks lines from a file with a BOM, CRLF, blank lines and a very long line', async () => {
+    const { stdout, status } = await search(
       'baking bread',
       `\ufeff${[...SENTENCES, '', ' ', 'ships '.repeat(2000)].join('\r\n')}\r\n`,
     );
@@ -101,8 +97,8 @@ describeWithModel('the search example', () => {
     ['a missing file', undefined, /absent\.txt/],
     ['an empty file', '\n\n', /no lines/],
     ['UTF-16', Buffer.from('\ufeffhello', 'utf16le'), /not UTF-8/],
-  ])('explains %s', (_, contents, message) => {
-    expect(search('anything', contents)).toMatchObject({
+  ])('explains %s', async (_, contents, message) => {
+    expect(await search('anything', contents)).toMatchObject({
       status: 1,
       stderr: expect.stringMatching(message),
     });
