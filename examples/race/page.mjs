@@ -5,6 +5,13 @@ import { ModelPicker } from '../site/picker.mjs';
 import { cancelLoading, showError, showStatus } from '../site/status.mjs';
 import { describeAgreement, race, verdict } from './race.mjs';
 
+const ROWS = /** @type {const} */ ([
+  ['load', 'Start-up and load'],
+  ['first', 'First run'],
+  ['fastest', 'Fastest run'],
+  ['slowest', 'Slowest run'],
+]);
+
 const threadList = find('#threads', HTMLSelectElement);
 const button = find('form button', HTMLButtonElement);
 const ranking = find('.ranking', HTMLOListElement);
@@ -29,12 +36,7 @@ function clear() {
   conditions.textContent = '';
 }
 
-const picker = new ModelPicker(
-  async (/** @type {string | File} */ source, options) => ({
-    bytes: await fl.loadBytes(source, options),
-  }),
-  clear,
-);
+const picker = new ModelPicker(fl.loadBytes, clear);
 
 /** @param {number} time */
 const format = (time) => `${time.toFixed(time < 10 ? 2 : time < 100 ? 1 : 0)} ms`;
@@ -42,7 +44,7 @@ const format = (time) => `${time.toFixed(time < 10 ? 2 : time < 100 ? 1 : 0)} ms
 /** @param {AbortSignal} signal */
 async function start(signal) {
   const threads = Number(threadList.value);
-  const { bytes } = await picker.model();
+  const bytes = await picker.model();
   const { inputs, difference, results } = await race(bytes, {
     threads,
     signal,
@@ -56,9 +58,9 @@ async function start(signal) {
     ),
   );
   table.tBodies[0].replaceChildren(
-    ...results.map(({ name, load, first, fastest, slowest }) => {
-      const cells = [load, first, fastest, slowest].map((time) => create('td', {}, format(time)));
-      return create('tr', {}, create('th', { scope: 'row' }, name), ...cells);
+    ...ROWS.map(([key, title]) => {
+      const cells = results.map((result) => create('td', {}, format(result[key])));
+      return create('tr', {}, create('th', { scope: 'row' }, title), ...cells);
     }),
   );
   table.hidden = false;

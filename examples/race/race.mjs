@@ -3,7 +3,7 @@ import { wrap } from 'comlink';
 import { difference, makeInputs } from './values.mjs';
 
 /** @import { Remote } from 'comlink' */
-/** @import { Contestant } from './contestant.mjs' */
+/** @import { Contestant, Values } from './contestant.mjs' */
 
 /** Outputs within this share of each other agree, and from the second on they are unrelated. */
 const [AGREEING, UNRELATED] = [1e-3, 0.5];
@@ -64,6 +64,7 @@ function enter(name, signal) {
  */
 export async function race(model, { threads, signal, onStage }) {
   const lanes = [];
+  /** @type {Values | undefined} */
   let inputs;
   for (const name of /** @type {const} */ (['Fourlane', 'onnxruntime-web'])) {
     onStage(`Starting ${name}…`);

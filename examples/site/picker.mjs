@@ -9,7 +9,8 @@ const HUB_NAME = /^hf:\w[\w.-]*(\/\w[\w.-]*)+$/;
 /**
  * Lets the visitor choose a model: from the page's list, by `?model=hf:…`, or with the page's
  * `#model-file` if it has one. Nothing is downloaded until the model is first needed.
- * @template {{ dispose?: () => void }} Model
+ * @template {object & { dispose?: () => void }} Model
+ * @template {import('fourlane').Source} Source A name, or a `File` on a page that has `#model-file`.
  */
 export class ModelPicker {
   #list = find('#model', HTMLSelectElement);
@@ -20,7 +21,7 @@ export class ModelPicker {
   #load;
 
   /**
-   * @param {(source: string | File, options: Loading) => Promise<Model>} load
+   * @param {(source: Source, options: Loading) => Promise<Model>} load
    * @param {() => void} onChange Called before the last model is freed.
    */
   constructor(load, onChange) {
@@ -54,7 +55,7 @@ export class ModelPicker {
   model() {
     const [option] = this.#list.selectedOptions;
     const model = (this.#model ??= showLoading(option.text, (options) =>
-      this.#load(this.#files.get(option) ?? option.value, options),
+      this.#load(/** @type {Source} */ (this.#files.get(option) ?? option.value), options),
     ));
     model.catch(() => {
       if (this.#model === model) this.#model = undefined;
