@@ -64,7 +64,9 @@ export async function loadClassifier(folder, { onProgress, signal }) {
      * @param {AbortSignal} [signal]
      */
     async classify(picture, count, signal) {
-      const inputs = { pixel_values: toPixelValues(picture, /** @type {Preprocessing} */ (preprocessing)) };
+      const inputs = {
+        pixel_values: toPixelValues(picture, /** @type {Preprocessing} */ (preprocessing)),
+      };
       const { logits } = await model.run(inputs, { signal }).finally(() => {
         fl.dispose(inputs);
       });

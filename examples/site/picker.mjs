@@ -51,9 +51,13 @@ export class ModelPicker {
     else showError('The link’s model was ignored: it must be a name like hf:owner/repository.');
   }
 
+  get option() {
+    return this.#list.selectedOptions[0];
+  }
+
   /** The chosen model. After a failure, the next call tries again. */
   model() {
-    const [option] = this.#list.selectedOptions;
+    const { option } = this;
     const model = (this.#model ??= showLoading(option.text, (options) =>
       this.#load(/** @type {Source} */ (this.#files.get(option) ?? option.value), options),
     ));

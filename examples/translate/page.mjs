@@ -1,1 +1,73 @@
-import '../site/status.mjs';
+import { loadTranslator } from 'fourlane/text';
+
+import { find } from '../site/dom.mjs';
+import { ModelPicker } from '../site/picker.mjs';
+import { describeEngine, showError, showStatus } from '../site/status.mjs';
+
+/** A pause in typing of this long starts a translation. */
+const PAUSE_MS = 100;
+
+const input = find('#text', HTMLTextAreaElement);
+const output = find('#translation', HTMLOutputElement);
+
+/** @type {Map<string, string>} Each line's translation, so that an edit redoes only its own line. */
+let known = new Map();
+let latest = new AbortController();
+
+const picker = new ModelPicker(
+  (/** @type {string} */ folder, options) =>
+    loadTranslator(folder, { ...options, quantized: true }),
+  () => {
+    known = new Map();
+    output.value = '';
+    update();
+  },
+);
+
+/** @param {AbortSignal} signal */
+async function translate(signal) {
+  if (input.value.trim() === '') {
+    output.value = '';
+    return;
+  }
+  await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+  signal.throwIfAborted();
+  const translator = await picker.model();
+  signal.throwIfAborted();
+  const { language = '', prefix } = picker.option.dataset;
+  showStatus('');
+
+  const start = performance.now();
+  const lines = input.value.split('\n');
+  const translations = [];
+  for (const line of lines) {
+    const translation = known.get(line) ?? (await translator.translate(line, { prefix, signal }));
+    signal.throwIfAborted();
+    known.set(line, translation);
+    translations.push(translation);
+    // A long text appears as it is translated.
+    if (translations.length >= output.value.split('\n').length)
+      output.value = translations.join('\n');
+  }
+  output.value = translations.join('\n');
+  output.lang = language;
+  showStatus(`Translated in ${(performance.now() - start).toFixed(0)} ms. ${describeEngine()}`);
+}
+
+/** Abandons the work on older text, and starts on what is there now. */
+function update() {
+  latest.abort();
+  const { signal } = (latest = new AbortController());
+  output.ariaBusy = 'true';
+  void translate(signal)
+    .catch((/** @type {unknown} */ error) => {
+      if (signal.aborted) return;
+      output.value = '';
+      showError(error);
+    })
+    .finally(() => {
+      if (!signal.aborted) output.ariaBusy = 'false';
+    });
+}
+
+input.addEventListener('input', update);

@@ -1,14 +1,13 @@
 const { model } = require('../support/onnx.cjs');
 const { floats, LAYER } = require('../support/site-models.cjs');
-const { errorOf, rankingOf, statusOf, useSite } = require('../support/site.cjs');
+const { errorOf, openModel, rankingOf, statusOf, useSite } = require('../support/site.cjs');
 
 const site = useSite({ 'Xenova/all-MiniLM-L6-v2/onnx/model.onnx': LAYER });
 let page;
 beforeAll(async () => (page = await site.open('race/')));
 
 async function raceOn(bytes) {
-  const file = { name: 'mine.onnx', mimeType: '', buffer: Buffer.from(bytes) };
-  await page.setInputFiles('#model-file', file);
+  await openModel(page, bytes);
   await page.click('text="Start"');
 }
 

@@ -7,15 +7,22 @@ const { join } = require('node:path');
 
 const { ISOLATION, serve } = require('../support/browser.cjs');
 const { EXAMPLES } = require('../support/examples.cjs');
-const { COLOURS, LAYER } = require('../support/site-models.cjs');
-const { statusOf, useSite } = require('../support/site.cjs');
+const { CHAT_MODEL, COLOURS, LAYER, NUMERALS, parrot } = require('../support/site-models.cjs');
+const { say, statusOf, useSite } = require('../support/site.cjs');
 const { VITE } = require('../support/vite.cjs');
 
 const folder = mkdtempSync(join(tmpdir(), 'fourlane-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 
+const files = {
+  ...COLOURS,
+  ...NUMERALS,
+  [CHAT_MODEL]: parrot('Hi'),
+  'Xenova/all-MiniLM-L6-v2/onnx/model.onnx': LAYER,
+};
+
 // It is served from a folder, as a project's pages often are.
-const site = useSite({ ...COLOURS, 'Xenova/all-MiniLM-L6-v2/onnx/model.onnx': LAYER }, () => {
+const site = useSite(files, () => {
   const args = [VITE, 'build', '--logLevel', 'error', '--outDir', join(folder, 'demo')];
   execFileSync(process.execPath, args, { cwd: EXAMPLES });
   return serve([folder], { headers: ISOLATION });
@@ -41,6 +48,8 @@ test('each page is in the navigation, fits a phone, and downloads no model unask
 
 test.each([
   ['classify', (page) => page.click('.samples button'), /^Classified/],
+  ['chat', (page) => say(page, 'Hello'), /^3 tokens/],
+  ['translate', (page) => page.fill('#text', 'Two.'), /^Translated/],
   ['digits', () => undefined, /^Training/],
   ['race', (page) => page.click('text="Start"'), /^Warming/],
 ])('%s works', async (name, act, status) => {

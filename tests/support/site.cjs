@@ -57,4 +57,26 @@ const rankingOf = (page) =>
     ]),
   );
 
-module.exports = { errorOf, rankingOf, statusOf, useSite };
+/** Gives the page a model as a file of the visitor's own. */
+const openModel = (page, bytes) =>
+  page.setInputFiles('#model-file', { name: 'mine', mimeType: '', buffer: Buffer.from(bytes) });
+
+/** Sends a message on the chat page. */
+async function say(page, message) {
+  await page.fill('#message', message);
+  await page.press('#message', 'Enter');
+}
+
+/** Waits for the chat page's reply, and gives all that its log shows. */
+async function logOf(page) {
+  await page.waitForSelector('[role=log][aria-busy=false]');
+  return page.locator('[role=log] p').allTextContents();
+}
+
+/** Types on the translation page, and gives what it shows once it has caught up. */
+async function translate(page, text) {
+  await page.fill('#text', text);
+  return page.textContent('#translation[aria-busy=false]');
+}
+
+module.exports = { errorOf, logOf, openModel, rankingOf, say, translate, statusOf, useSite };
