@@ -1,28 +1,42 @@
 import { loadTranslator } from 'fourlane/text';
 
-import { find } from '../site/dom.mjs';
+import { create, find } from '../site/dom.mjs';
 import { ModelPicker } from '../site/picker.mjs';
 import { describeEngine, showError, showStatus } from '../site/status.mjs';
+
+/** @import { Loading } from '../site/status.mjs' */
 
 /** A pause in typing of this long starts a translation. */
 const PAUSE_MS = 100;
 
 const input = find('#text', HTMLTextAreaElement);
+const prefixList = find('#prefix', HTMLSelectElement);
 const output = find('#translation', HTMLOutputElement);
 
 /** @type {Map<string, string>} Each line's translation, so that an edit redoes only its own line. */
-let known = new Map();
+const known = new Map();
 let latest = new AbortController();
 
-const picker = new ModelPicker(
-  (/** @type {string} */ folder, options) =>
-    loadTranslator(folder, { ...options, quantized: true }),
-  () => {
-    known = new Map();
-    output.value = '';
-    update();
-  },
-);
+const picker = new ModelPicker(load, () => {
+  offerPrefixes([]);
+  restart();
+});
+
+/** @param {readonly string[]} prefixes How a model with several target languages is told which. */
+function offerPrefixes(prefixes) {
+  prefixList.replaceChildren(...prefixes.map((value) => create('option', { value }, value)));
+  prefixList.hidden = prefixes.length === 0;
+}
+
+/**
+ * @param {string} folder
+ * @param {Loading} options
+ */
+async function load(folder, options) {
+  const translator = await loadTranslator(folder, { ...options, quantized: true });
+  offerPrefixes(translator.info.prefixes);
+  return translator;
+}
 
 /** @param {AbortSignal} signal */
 async function translate(signal) {
@@ -34,7 +48,7 @@ async function translate(signal) {
   signal.throwIfAborted();
   const translator = await picker.model();
   signal.throwIfAborted();
-  const { language = '', prefix } = picker.option.dataset;
+  const prefix = prefixList.value || undefined;
   showStatus('');
 
   const start = performance.now();
@@ -50,7 +64,7 @@ async function translate(signal) {
       output.value = translations.join('\n');
   }
   output.value = translations.join('\n');
-  output.lang = language;
+  output.lang = picker.option.dataset.language ?? '';
   showStatus(`Translated in ${(performance.now() - start).toFixed(0)} ms. ${describeEngine()}`);
 }
 
@@ -70,4 +84,11 @@ function update() {
     });
 }
 
+function restart() {
+  known.clear();
+  output.value = '';
+  update();
+}
+
 input.addEventListener('input', update);
+prefixList.addEventListener('change', restart);

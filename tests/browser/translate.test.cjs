@@ -5,6 +5,12 @@ const site = useSite(NUMERALS);
 let page;
 beforeAll(async () => (page = await site.open('translate/')));
 
+test('it offers the target languages of the model', async () => {
+  expect(await translate(page, 'Nine.')).toBe('neuf.');
+  await page.selectOption('#prefix', '>>deu<<');
+  expect(await page.textContent('#translation[aria-busy=false]')).toBe('neun.');
+});
+
 test('it follows the typing, and keeps the lines', async () => {
   expect(await translate(page, 'Two.\n\n')).toBe('zwei.\n\n');
   await page.locator('#text').pressSequentially('Nine one seven.');

@@ -8,8 +8,6 @@ const site = useSite({
   'Xenova/vit-base-patch16-224': pathOf(REPOSITORIES.VIT),
   'Xenova/resnet-18/onnx/model.onnx': pathOf(FILES.resNet),
   'Xenova/t5-small': pathOf(REPOSITORIES.T5),
-  'Xenova/t5-small/onnx/encoder_model_quantized.onnx': pathOf(FILES.t5Encoder),
-  'Xenova/t5-small/onnx/decoder_model_merged_quantized.onnx': pathOf(FILES.t5Decoder),
 });
 
 test('ViT names both sample pictures', async () => {
