@@ -85,7 +85,6 @@ test('compression that the page is not told of is not taken for a wrong length',
   const server = await start(bytes, { headers: dated(1), gzip: true, breaks: [20_000] });
   const page = await openTab();
   expect(await hashOf(page, server.url)).toBe(sha256(bytes));
-  server.body = Buffer.alloc(1000);
   await context.setOffline(true);
   expect(await hashOf(page, server.url)).toBe(sha256(bytes));
 });

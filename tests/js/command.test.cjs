@@ -66,7 +66,7 @@ test.each([
   ['bench pair.onnx --runs 1,5', 2, /--runs must be a whole number/],
   ['run pair.onnx a=a.npy', 1, /input "b" is missing/],
   ['run pair.onnx both.safetensors --check-nan', 1, /ratio.*NaN/],
-  ['run pair.onnx both.safetensors -o absent/out.safetensors', 1, /cannot save absent\/out/],
+  ['run counter.onnx forever.safetensors -o absent/out.npy', 1, /cannot save absent\/out/],
   ['inspect page.onnx', 1, /HTML/],
   ['cache clear hf:o/r', 1, /nothing named hf:o\/r/],
 ])('%j exits with %i', async (line, code, message) => {

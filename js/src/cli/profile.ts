@@ -1,6 +1,6 @@
 import type { Command } from './command.js';
 import { loadOnnx, MODEL_OPTIONS, SIZE_OPTION } from './loading.js';
-import { save } from './output.js';
+import { checkFolderOf, save } from './output.js';
 import { INPUT_DETAILS, portsOf, readOrMakeInputs } from './tensors.js';
 import { report } from './terminal.js';
 
@@ -19,6 +19,7 @@ export const profile: Command = {
 
   async run(args) {
     const [runs, top = 20, trace] = [args.whole('runs'), args.whole('top'), args.text('trace')];
+    await checkFolderOf(trace);
     const model = await loadOnnx(args);
     const inputs = await readOrMakeInputs(args, model.inputs);
     const result = await model.profile(inputs, { runs });

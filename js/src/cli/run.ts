@@ -2,7 +2,7 @@ import * as fl from 'fourlane';
 
 import { type Command, UsageError } from './command.js';
 import { loadOnnx, MODEL_OPTIONS } from './loading.js';
-import { save } from './output.js';
+import { checkFolderOf, save } from './output.js';
 import { flatTensors, INPUT_DETAILS, isNpy, portsOf, readInputs, typeOf } from './tensors.js';
 import { jsonOf, print, printable, report, table } from './terminal.js';
 
@@ -34,6 +34,7 @@ export const run: Command = {
     const path = args.text('output');
     if (path !== undefined && !/\.(npy|safetensors)$/i.test(path))
       throw new UsageError(`--output must end in .npy or .safetensors, not "${path}"`);
+    await checkFolderOf(path);
     const model = await loadOnnx(args, { outputs: args.all('select') });
     const inputs = await readInputs(args, model.inputs);
     const values = await model.run(inputs, { checkNaN: args.has('check-nan') });

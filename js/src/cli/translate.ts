@@ -2,7 +2,7 @@ import { loadTranslator } from 'fourlane/text';
 
 import type { Command } from './command.js';
 import { load, MODEL_OPTIONS } from './loading.js';
-import { save } from './output.js';
+import { checkFolderOf, save } from './output.js';
 import { jsonOf, print } from './terminal.js';
 import { INPUT_OPTION, linesOf } from './text-input.js';
 
@@ -34,6 +34,7 @@ A FOLDER is a path, a URL or hf:owner/repository, with a model such as OPUS-MT o
       maxTokens: args.whole('max-tokens'),
     };
     const [lines, path] = [linesOf(args), args.text('output')];
+    await checkFolderOf(path);
     const translator = await load(args, (folder, options) =>
       loadTranslator(folder, { ...options, quantized: args.has('quantized') }),
     );
