@@ -4,7 +4,7 @@ const { mkdtempSync, rmSync, writeFileSync } = require('node:fs');
 const { tmpdir } = require('node:os');
 const { join } = require('node:path');
 
-const { ISOLATION, launchChromium, serve } = require('../support/browser.cjs');
+const { ISOLATION, launchChromium, serve, STRICT_CSP } = require('../support/browser.cjs');
 const { COUNTER } = require('../support/counter.cjs');
 const { TRANSFORMERS } = require('../support/transformers.cjs');
 const { relativeError } = require('../support/values.cjs');
@@ -70,7 +70,7 @@ test('a model runs in a worker by default, and the page gets no heap of its own'
 describe.each([true, false])('with worker: %s', (worker) => {
   test.each(['simd128', 'relaxed'])('%s runs on two threads under a strict CSP', async (build) => {
     const page = await open({
-      headers: { ...ISOLATION, 'Content-Security-Policy': "script-src 'self' 'wasm-unsafe-eval'" },
+      headers: { ...ISOLATION, ...STRICT_CSP },
     });
     expect(await runVit(page, { init: { build, threads: 2 }, worker })).toMatchObject({
       build,

@@ -1,37 +1,12 @@
-// Installs the package as users do, in empty folders outside the checkout.
+// The package as users install it: from the tarball, and from git.
 
-const {
-  copyFileSync,
-  cpSync,
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  rmSync,
-  writeFileSync,
-} = require('node:fs');
-const { tmpdir } = require('node:os');
+const { copyFileSync, cpSync, existsSync, writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 const { pathToFileURL } = require('node:url');
 
-const { ISOLATION, launchChromium, serve } = require('../support/browser.cjs');
-const { COUNTER } = require('../support/counter.cjs');
 const { describeWithModel, ROOT } = require('../support/minilm.cjs');
+const { install, installApp, pack, scratch, SLOW, tool } = require('../support/tarball.cjs');
 const { run } = require('../support/user-shell.cjs');
-const { startVite } = require('../support/vite.cjs');
-
-const SLOW = 30 * 60_000;
-const scratch = mkdtempSync(join(tmpdir(), 'fourlane-'));
-afterAll(() => rmSync(scratch, { recursive: true }));
-
-const tool = (cwd, name, ...args) => run(cwd, join(ROOT, 'node_modules/.bin', name), ...args);
-
-function install(name, specifier, ...flags) {
-  const folder = join(scratch, name);
-  mkdirSync(folder);
-  writeFileSync(join(folder, 'package.json'), '{}');
-  run(folder, 'npm', 'install', '--prefer-offline', ...flags, specifier);
-  return folder;
-}
 
 function searchesFrom(folder) {
   describeWithModel('the search', () => {
@@ -52,15 +27,8 @@ function searchesFrom(folder) {
 describe('from the tarball', () => {
   let tarball, app;
   beforeAll(() => {
-    tarball = join(
-      scratch,
-      run(ROOT, 'npm', 'pack', '--pack-destination', scratch).trim().split('\n').at(-1),
-    );
-    // With no scripts, nothing can be compiled.
-    app = install('from tarball', tarball, '--ignore-scripts');
-    cpSync(join(__dirname, 'app'), app, { recursive: true });
-    mkdirSync(join(app, 'public'));
-    writeFileSync(join(app, 'public/counter.onnx'), COUNTER);
+    tarball = pack();
+    app = installApp(tarball);
   }, SLOW);
 
   searchesFrom(() => app);
@@ -92,48 +60,6 @@ describe('from the tarball', () => {
     expect(JSON.parse(tool(app, 'jest', '--json'))).toMatchObject({
       numPassedTests: 2,
       success: true,
-    });
-  });
-
-  describe('in Chromium', () => {
-    let browser;
-    beforeAll(async () => (browser = await launchChromium()));
-    afterAll(() => browser.close());
-
-    async function expectPage({ url, close }, threads) {
-      try {
-        const page = await browser.newPage();
-        await page.goto(url);
-        expect(await page.locator('output').textContent()).toBe(`y=6 weight=2 threads=${threads}`);
-      } finally {
-        await close();
-      }
-    }
-
-    test('under the Vite dev server', async () => expectPage(await startVite(app), 1));
-
-    test.each([
-      ['Vite', 'vite', ['build', '--outDir', 'vite']],
-      [
-        'webpack',
-        'webpack',
-        [
-          '--mode=production',
-          '--entry=./main.mjs',
-          '--output-path=webpack',
-          '--output-filename=main.mjs',
-        ],
-      ],
-    ])('built with %s, with and without isolation', async (_, name, args) => {
-      tool(app, name, ...args);
-      if (name === 'webpack')
-        writeFileSync(
-          join(app, name, 'index.html'),
-          '<!doctype html><script defer src="main.mjs"></script>',
-        );
-      const folders = [join(app, name), join(app, 'public')];
-      await expectPage(await serve(folders), 1);
-      await expectPage(await serve(folders, { headers: ISOLATION }), 2);
     });
   });
 });

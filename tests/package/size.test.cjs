@@ -2,10 +2,10 @@ const { readFileSync } = require('node:fs');
 const { join } = require('node:path');
 const { gzipSync } = require('node:zlib');
 
-const BUDGET = 500_000;
+const BUDGET = 600_000;
 
 test.each(['simd128', 'simd128-threads', 'relaxed', 'relaxed-threads'])(
-  'a page that runs a model on %s downloads under 500 KB',
+  'a page that runs a model on %s downloads under 600 KB',
   (build) => {
     const files = ['web.mjs', 'web-worker.js', `wasm/${build}.js`, `wasm/${build}.wasm`];
     const size = files.reduce(

@@ -19,6 +19,8 @@ const ISOLATION = {
   'Cross-Origin-Embedder-Policy': 'require-corp',
 };
 
+const STRICT_CSP = { 'Content-Security-Policy': "script-src 'self' 'wasm-unsafe-eval'" };
+
 /** Serves the first of `folders` that has the path. `refuse(request)` can force a 404. */
 async function serve(folders, { headers = {}, refuse = () => false } = {}) {
   const server = createServer((request, response) => {
@@ -40,16 +42,21 @@ async function serve(folders, { headers = {}, refuse = () => false } = {}) {
   return { url: `http://127.0.0.1:${server.address().port}/`, close };
 }
 
+/** The path in an environment variable, or else the first of `names` on PATH. */
+function findProgram(variable, ...names) {
+  const path =
+    process.env[variable] ??
+    process.env.PATH.split(delimiter)
+      .flatMap((folder) => names.map((name) => join(folder, name)))
+      .find(existsSync);
+  if (!path)
+    throw new Error(`${names[0]} is not on PATH; install it, or set ${variable} to its path.`);
+  return path;
+}
+
 function launchChromium() {
-  const onPath = process.env.PATH.split(delimiter)
-    .flatMap((folder) =>
-      ['chromium', 'chromium-browser', 'google-chrome'].map((name) => join(folder, name)),
-    )
-    .find((path) => existsSync(path));
-  const executablePath = process.env.CHROMIUM ?? onPath;
-  if (!executablePath)
-    throw new Error('Chromium is not on PATH; install it, or set CHROMIUM to its path.');
+  const executablePath = findProgram('CHROMIUM', 'chromium', 'chromium-browser', 'google-chrome');
   return chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
 }
 
-module.exports = { ISOLATION, launchChromium, serve };
+module.exports = { findProgram, ISOLATION, launchChromium, serve, STRICT_CSP };

@@ -1,26 +1,27 @@
+import { assetUrl } from '../platform/asset-url.js';
 import { setPlatform } from '../platform/platform.js';
 import { webPlatform } from '../platform/web.js';
 
 // Bundlers find and copy a file only if its URL is written out like this. The paths are those of dist/.
 setPlatform(
   webPlatform(() => ({
-    worker: new URL('./web-worker.js', import.meta.url).href,
+    worker: assetUrl(new URL('./web-worker.js', import.meta.url)),
     builds: {
       simd128: {
-        glue: new URL('./wasm/simd128.js', import.meta.url).href,
-        wasm: new URL('./wasm/simd128.wasm', import.meta.url).href,
+        glue: assetUrl(new URL('./wasm/simd128.js', import.meta.url)),
+        wasm: assetUrl(new URL('./wasm/simd128.wasm', import.meta.url)),
       },
       'simd128-threads': {
-        glue: new URL('./wasm/simd128-threads.js', import.meta.url).href,
-        wasm: new URL('./wasm/simd128-threads.wasm', import.meta.url).href,
+        glue: assetUrl(new URL('./wasm/simd128-threads.js', import.meta.url)),
+        wasm: assetUrl(new URL('./wasm/simd128-threads.wasm', import.meta.url)),
       },
       relaxed: {
-        glue: new URL('./wasm/relaxed.js', import.meta.url).href,
-        wasm: new URL('./wasm/relaxed.wasm', import.meta.url).href,
+        glue: assetUrl(new URL('./wasm/relaxed.js', import.meta.url)),
+        wasm: assetUrl(new URL('./wasm/relaxed.wasm', import.meta.url)),
       },
       'relaxed-threads': {
-        glue: new URL('./wasm/relaxed-threads.js', import.meta.url).href,
-        wasm: new URL('./wasm/relaxed-threads.wasm', import.meta.url).href,
+        glue: assetUrl(new URL('./wasm/relaxed-threads.js', import.meta.url)),
+        wasm: assetUrl(new URL('./wasm/relaxed-threads.wasm', import.meta.url)),
       },
     },
   })),

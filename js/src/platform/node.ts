@@ -10,9 +10,9 @@ import type { Endpoint } from 'comlink';
 import nodeEndpoint from 'comlink/dist/umd/node-adapter.js';
 
 import { nodeStore } from '../cache/node-store.js';
-import type { Glue } from '../runtime/native.js';
 import { writeAtomically } from './atomic-write.js';
 import { fetchWasm } from './fetch-wasm.js';
+import { packageFile, requireFile } from './package-files.js';
 import type { ByteStream, Platform } from './platform.js';
 
 const FILE_CHUNK_BYTES = 1 << 20;
@@ -57,11 +57,10 @@ export const nodePlatform: Platform = {
   obstacleToThreads: () => undefined,
   startsThreadsWhileBusy: true,
   files: (name) => ({
-    glue: join(__dirname, 'wasm', `${name}.cjs`),
-    wasm: join(__dirname, 'wasm', `${name}.wasm`),
+    glue: packageFile(`wasm/${name}.cjs`),
+    wasm: packageFile(`wasm/${name}.wasm`),
   }),
-  // eslint-disable-next-line @typescript-eslint/no-require-imports -- Jest cannot run import().
-  loadGlue: (path) => Promise.resolve().then(() => require(path) as Glue),
+  loadGlue: requireFile,
   compile: async (location) =>
     isFile(location) ? WebAssembly.compile(readFileSync(pathOf(location))) : fetchWasm(location),
 
@@ -75,7 +74,7 @@ export const nodePlatform: Platform = {
   isPageThread: () => false,
 
   startModelWorker(onError) {
-    const worker = new Worker(join(__dirname, 'node-worker.cjs'), { execArgv });
+    const worker = new Worker(packageFile('node-worker.cjs'), { execArgv });
     worker.on('error', onError).on('exit', (code) => {
       onError(new Error(`it exited with code ${code}`));
     });

@@ -49,6 +49,7 @@ export function webPlatform(assets: () => WebAssets): Platform {
 
     obstacleToThreads() {
       if (!globalThis.crossOriginIsolated) return 'the page is not cross-origin isolated';
+      if (typeof SharedArrayBuffer === 'undefined') return 'this host has no SharedArrayBuffer';
       return typeof Worker === 'undefined' ? 'this context cannot start workers' : undefined;
     },
 

@@ -7,6 +7,7 @@ export { openLocalChannel } from '../model/channel.js';
 export { Owner } from '../model/owner.js';
 export { pushModel } from '../model/push-model.js';
 export { openWorkerChannel } from '../model/worker-channel.js';
+export { assetUrl } from '../platform/asset-url.js';
 export { platform, setPlatform } from '../platform/platform.js';
 export { startEngine } from '../runtime/init.js';
 export { fromBytes } from '../tensor/create.js';

@@ -1,0 +1,2 @@
+import 'fourlane/inline';
+import './main.mjs';

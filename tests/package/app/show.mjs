@@ -1,0 +1,3 @@
+export function show(textContent) {
+  document.body.append(Object.assign(document.createElement('output'), { textContent }));
+}

@@ -1,0 +1,40 @@
+// Installs the package as users do, in empty folders outside the checkout.
+
+const { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } = require('node:fs');
+const { tmpdir } = require('node:os');
+const { join } = require('node:path');
+
+const { COUNTER } = require('./counter.cjs');
+const { ROOT } = require('./minilm.cjs');
+const { run } = require('./user-shell.cjs');
+
+const SLOW = 30 * 60_000;
+const scratch = mkdtempSync(join(tmpdir(), 'fourlane-'));
+afterAll(() => rmSync(scratch, { recursive: true }));
+
+/** Runs one of the checkout's tools. */
+const tool = (cwd, name, ...args) => run(cwd, join(ROOT, 'node_modules/.bin', name), ...args);
+
+function pack(...flags) {
+  const output = run(ROOT, 'npm', 'pack', '--pack-destination', scratch, ...flags);
+  return join(scratch, output.trim().split('\n').at(-1));
+}
+
+function install(name, ...args) {
+  const folder = join(scratch, name);
+  mkdirSync(folder);
+  writeFileSync(join(folder, 'package.json'), '{}');
+  run(folder, 'npm', 'install', '--prefer-offline', '--no-audit', ...args);
+  return folder;
+}
+
+/** A copy of tests/package/app with these packages. With no scripts, nothing can be compiled. */
+function installApp(...packages) {
+  const app = install('from tarball', '--ignore-scripts', ...packages);
+  cpSync(join(ROOT, 'tests/package/app'), app, { recursive: true });
+  mkdirSync(join(app, 'public'));
+  writeFileSync(join(app, 'public/counter.onnx'), COUNTER);
+  return app;
+}
+
+module.exports = { install, installApp, pack, scratch, SLOW, tool };
