@@ -1,3 +1,5 @@
+/// <reference lib="esnext.disposable" preserve="true" />
+
 export { loadTranslator } from './translator.js';
 export type {
   NBestOptions,
