@@ -71,4 +71,8 @@ class DecoderLoader {
   std::vector<KvCache> caches_;
 };
 
+/// Loads a file, or shards in their order.
+std::unique_ptr<Decoder> load_decoder(const std::vector<std::string>& shards,
+                                      DecoderOptions options = {});
+
 }  // namespace fourlane

@@ -1,11 +1,12 @@
 // Runs parity cases natively. Usage: parity_runner THREADS CASE...
-// A case is a file for `replay`, or a folder with model.onnx and input0, input1..., to which the
-// runner adds output0, output1... A tensor file is its dtype, rank and sizes as int32, then its
-// elements.
+// A case is a file for `replay`; a GGUF file, whose logits go to a file beside it; or a folder with
+// model.onnx and input0, input1..., to which the runner adds output0, output1... A tensor file is
+// its dtype, rank and sizes as int32, then its elements.
 
 #include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <numeric>
 #include <string>
 
 #include "fourlane.h"
@@ -50,14 +51,29 @@ void run_case(const path& folder) {
     write_tensor(folder / ("output" + std::to_string(index++)), output);
 }
 
+/// Gives the tokens 0 to 26 as a batch, and three more one by one.
+void run_decoder(const path& file) {
+  const auto decoder = load_decoder({file}, {.context_length = 64, .cache_dtype = DType::float32});
+  std::vector<std::int32_t> prompt(27);
+  std::iota(prompt.begin(), prompt.end(), 0);
+  decoder->begin(prompt, std::ssize(prompt));
+  std::ofstream out(file.string() + ".out", std::ios::binary);
+  for (std::int32_t next = 27; next <= 30; decoder->append(next++)) {
+    decoder->step(Budget::unlimited());
+    out.write(decoder->logits().data<char>(), decoder->logits().size() * 4);
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   int current = 1;
   try {
     set_thread_count(std::stoi(argv[current]));
-    while (++current < argc)
-      (std::filesystem::is_directory(argv[current]) ? run_case : replay)(argv[current]);
+    while (++current < argc) {
+      const path file = argv[current];
+      (is_directory(file) ? run_case : file.extension() == ".gguf" ? run_decoder : replay)(file);
+    }
   } catch (const std::exception& error) {
     std::cerr << argv[current] << ": " << error.what() << '\n';
     return 1;
