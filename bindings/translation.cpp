@@ -39,9 +39,7 @@ double adapt_decoder(Handle handle, Handle decoder, bool later) {
   return guarded([&] {
     const auto traits = std::make_shared<generate::DecoderTraits>();
     if (later) from_handle<TranslatorSlot>(handle)->traits = traits;
-    session(decoder).options.adapt = [traits](graph::Program& program) {
-      *traits = generate::adapt_decoder(program);
-    };
+    session(decoder).options.adapt = generate::decoder_adapter(traits);
     return 0;
   });
 }

@@ -3,13 +3,16 @@
 #include <numeric>
 
 #include "kernels/integer.h"
+#include "ops/arithmetic.h"
 #include "ops/creation.h"
 #include "ops/indexing.h"
 #include "ops/integer_products.h"
 #include "ops/matmul.h"
 #include "ops/packing.h"
 #include "ops/quantization.h"
+#include "ops/reduction.h"
 #include "ops/shaping.h"
+#include "ops/unary.h"
 #include "simd/simd.h"
 
 namespace fourlane::generate {
@@ -96,16 +99,27 @@ Tensor OutputLayer::logits(const Tensor& hidden) {
   return apply(ops::kLinear, {&hidden, &packed_, &listed_biases_});
 }
 
+Tensor OutputLayer::typical_magnitudes() const {
+  constexpr Index kSamples = 512;
+  Tokens sample;
+  for (Index i = 0; i < std::ssize(tokens_); i += divide_up(std::ssize(tokens_), kSamples))
+    sample.push_back(tokens_[i]);
+  const Tensor magnitudes = mean(abs(decoded_rows(sample)), {0});
+  return magnitudes + (mean(magnitudes) / 100 + 1e-12);
+}
+
 void OutputLayer::prepare_bounds() {
   constexpr Index kRowsAtOnce = 64;
   const Index count = std::ssize(tokens_);
   const Index width = rows_.shape()[1];
+  magnitudes_ = typical_magnitudes();
   const Tensor levels = Tensor::empty(DType::int8, {count, width});
   level_sizes_ = Tensor::empty(DType::float32, {count});
   level_errors_ = Tensor::empty(DType::float32, {count});
   for (Index first = 0; first < count; first += kRowsAtOnce) {
     const Tensor rows =
-        decoded_rows(std::span(tokens_).subspan(first, std::min(kRowsAtOnce, count - first)));
+        decoded_rows(std::span(tokens_).subspan(first, std::min(kRowsAtOnce, count - first))) /
+        magnitudes_;
     for (Index row = 0; row < rows.shape()[0]; ++row) {
       const Levels rounded(rows.data<float>() + row * width, width,
                            levels.data<std::uint8_t>() + (first + row) * width);
@@ -121,10 +135,11 @@ Tensor OutputLayer::upper_bounds(const Tensor& hidden) {
   const Index rows = hidden.shape()[0];
   const Index width = hidden.shape()[1];
   const Tensor levels = Tensor::empty(DType::int8, hidden.shape());
+  const Tensor balanced = (hidden * magnitudes_).dense();
   std::vector<Levels> rounded;
   rounded.reserve(rows);
   for (Index row = 0; row < rows; ++row) {
-    rounded.emplace_back(hidden.data<float>() + row * width, width,
+    rounded.emplace_back(balanced.data<float>() + row * width, width,
                          levels.data<std::uint8_t>() + row * width);
   }
   const Tensor dots = apply(ops::kIntegerLinear, {&levels, &packed_levels_});

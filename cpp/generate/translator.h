@@ -12,7 +12,7 @@
 
 namespace fourlane::generate {
 
-/// An encoder and its decoders, which `adapt_decoder` has rewritten.
+/// An encoder and its decoders, which were loaded with `decoder_adapter`.
 struct Translator {
   /// A merged decoder serves as both. `traits` are those of the later one.
   Translator(Model encoder_model, Model first, Model later, const DecoderTraits& traits,

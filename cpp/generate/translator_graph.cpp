@@ -4,11 +4,11 @@
 
 #include "graph/edit.h"
 #include "graph/passes/match.h"
-#include "graph/passes/passes.h"
 #include "graph/passes/product.h"
 #include "ops/arithmetic.h"
 #include "ops/attention.h"
 #include "ops/integer_products.h"
+#include "ops/matmul.h"
 #include "ops/quantization.h"
 #include "ops/rules.h"
 #include "ops/shaping.h"
@@ -90,13 +90,7 @@ bool can_share(const Node& reader, const std::vector<Value*>& caches) {
   const auto is_cache = [&](const Value* value) {
     return std::ranges::find(caches, value) != caches.end();
   };
-  if (reader.kind == NodeKind::sizes) {
-    for (std::size_t i = 0; i < reader.inputs.size(); ++i) {
-      if (is_cache(reader.inputs[i]) && reader.sizes->sources[i].axis == 0) return false;
-    }
-    return true;
-  }
-  return reader.kind == NodeKind::result ||
+  return reader.kind == NodeKind::sizes || reader.kind == NodeKind::result ||
          (reader.op == &ops::kAttention && reader.inputs.size() <= kSharedAttention.max_inputs &&
           reader.inputs[0]->rank() == kCacheRank && is_cache(reader.inputs[1]) &&
           is_cache(reader.inputs[2]) && !AttentionSettings::from(reader.attributes).causal);
@@ -169,28 +163,58 @@ OutputWeights detach_output_layer(Value* logits) {
   return weights;
 }
 
-}  // namespace
+/// A float32 tensor as bfloat16 if that changes no value, as for weights that were trained in it.
+Tensor narrowed_exactly(const Tensor& x) {
+  if (x.dtype() != DType::float32) return x;
+  const Tensor values = views::permute(x, views::memory_order(x)).dense();
+  const bool fits = std::ranges::all_of(std::span(values.data<std::uint32_t>(), values.size()),
+                                        [](std::uint32_t bits) { return (bits & 0xFFFF) == 0; });
+  return fits ? x.as_ordered(DType::bfloat16) : x;
+}
 
-DecoderInput decoder_input(std::string_view name) {
-  if (name == "input_ids") return DecoderInput::tokens;
-  if (name == "encoder_attention_mask") return DecoderInput::source_mask;
-  if (name == "encoder_hidden_states") return DecoderInput::source_states;
-  if (name == "use_cache_branch") return DecoderInput::has_cache;
-  if (name.starts_with("past_key_values.")) {
-    if (name.find(".decoder.") != std::string_view::npos) return DecoderInput::target_cache;
-    if (name.find(".encoder.") != std::string_view::npos) return DecoderInput::source_cache;
+/// With few rows, a product takes as long as reading its weight does.
+void narrow_weights(graph::Program& program) {
+  for (Node* node : graph::all_nodes(program.main)) {
+    if (node->op != &ops::kLinear && node->op != &ops::kMatmul) continue;
+    Value* weight = node->inputs[ops::kRight];
+    if (!weight->constant || weight->constant.storage().use_count() != 1 ||
+        node->inputs[ops::kLeft]->type.dtype != DType::float32 ||
+        !std::ranges::all_of(weight->readers,
+                             [&](const Node* reader) { return reader->op == node->op; }))
+      continue;
+    weight->constant = narrowed_exactly(weight->constant);
+    weight->type.dtype = weight->constant.dtype();
   }
-  fail(ErrorCode::unsupported, "the decoder has an unknown input, \"{}\"", {name});
 }
 
-std::size_t find_port(const std::vector<graph::Port>& ports, std::string_view name) {
-  const auto port = std::ranges::find(ports, name, &graph::Port::name);
-  if (port == ports.end())
-    fail(ErrorCode::invalid_model, "not a translation model: it has no \"{}\"", {name});
-  return port - ports.begin();
+/// Gives one symbol to the sizes that the loop keeps equal, so that most of the shape arithmetic
+/// folds away. The rows are always those of the tokens, even where a cache is shared by beams.
+void declare_sizes(graph::Program& program) {
+  find_port(program.outputs, "logits");
+  std::optional<Dim> rows, source_length, target_positions, source_positions;
+  std::optional<Dim> one = 1;
+  const auto unify = [](Value& input, int axis, std::optional<Dim>& common) {
+    if (axis >= input.rank()) return;
+    Dim& size = (*input.type.shape)[axis];
+    if (!common) common = size;
+    if (!size.is_number()) size = *common;
+  };
+  unify(*program.main.inputs[find_port(program.inputs, "input_ids")], 0, rows);
+  for (std::size_t i = 0; i < program.inputs.size(); ++i) {
+    Value& input = *program.main.inputs[i];
+    unify(input, 0, rows);
+    switch (decoder_input(program.inputs[i].name)) {
+      case DecoderInput::tokens: unify(input, 1, one); break;
+      case DecoderInput::source_mask:
+      case DecoderInput::source_states: unify(input, 1, source_length); break;
+      case DecoderInput::target_cache: unify(input, kPositionAxis, target_positions); break;
+      case DecoderInput::source_cache: unify(input, kPositionAxis, source_positions); break;
+      case DecoderInput::has_cache: break;
+    }
+  }
 }
 
-DecoderTraits adapt_decoder(graph::Program& program) {
+DecoderTraits fit_to_loop(graph::Program& program) {
   DecoderTraits traits;
   graph::Graph& main = program.main;
   Value* logits = main.result.inputs[find_port(program.outputs, "logits")];
@@ -212,8 +236,34 @@ DecoderTraits adapt_decoder(graph::Program& program) {
     if (kind == DecoderInput::source_cache) source_caches.push_back(main.inputs[i]);
   }
   traits.shares_source_cache = share_between_beams(source_caches);
+  narrow_weights(program);
   program.gives_views = true;
   return traits;
+}
+
+}  // namespace
+
+DecoderInput decoder_input(std::string_view name) {
+  if (name == "input_ids") return DecoderInput::tokens;
+  if (name == "encoder_attention_mask") return DecoderInput::source_mask;
+  if (name == "encoder_hidden_states") return DecoderInput::source_states;
+  if (name == "use_cache_branch") return DecoderInput::has_cache;
+  if (name.starts_with("past_key_values.")) {
+    if (name.find(".decoder.") != std::string_view::npos) return DecoderInput::target_cache;
+    if (name.find(".encoder.") != std::string_view::npos) return DecoderInput::source_cache;
+  }
+  fail(ErrorCode::unsupported, "the decoder has an unknown input, \"{}\"", {name});
+}
+
+std::size_t find_port(const std::vector<graph::Port>& ports, std::string_view name) {
+  const auto port = std::ranges::find(ports, name, &graph::Port::name);
+  if (port == ports.end())
+    fail(ErrorCode::invalid_model, "not a translation model: it has no \"{}\"", {name});
+  return port - ports.begin();
+}
+
+graph::Optimizer::Adapter decoder_adapter(const std::shared_ptr<DecoderTraits>& traits) {
+  return {declare_sizes, [traits](graph::Program& program) { *traits = fit_to_loop(program); }};
 }
 
 }  // namespace fourlane::generate

@@ -2,10 +2,11 @@
 
 // Fits the graph of a decoder, as Optimum exports it, to a decoding loop inside the engine.
 
+#include <memory>
 #include <string_view>
 
 #include "generate/output_layer.h"
-#include "graph/ir.h"
+#include "graph/optimizer.h"
 
 namespace fourlane::generate {
 
@@ -33,10 +34,11 @@ struct DecoderTraits {
   bool shares_source_cache = false;
 };
 
-/// Rewrites a program whose ops are fused, and whose weights are not yet packed. Afterwards:
+/// The rewrites to load a decoder with. They fill in `traits`. Afterwards:
+/// - it takes one token per row, and the caches of one kind must have one length;
 /// - the output "logits" holds the hidden states that the output layer would have multiplied;
 /// - a target cache must be a view with room for one more position, which may be written in place;
 /// - outputs may be views of inputs.
-DecoderTraits adapt_decoder(graph::Program& program);
+graph::Optimizer::Adapter decoder_adapter(const std::shared_ptr<DecoderTraits>& traits);
 
 }  // namespace fourlane::generate

@@ -43,7 +43,9 @@ bool Optimizer::step(const Budget& budget) {
       plan_lifetimes(program_);
       return true;
     }
-    if (adapt_ && kPasses[next_pass_].rewrite == fuse_chains) adapt_(program_);
+    if (adapt_.before_passes && next_pass_ == 0) adapt_.before_passes(program_);
+    if (adapt_.before_packing && kPasses[next_pass_].rewrite == fuse_chains)
+      adapt_.before_packing(program_);
     pending_ = all_nodes(program_.main);
     if (!kPasses[next_pass_++].backward) std::ranges::reverse(pending_);
   } while (!budget.is_spent());

@@ -14,10 +14,13 @@ class Optimizer {
  public:
   enum class Level : std::uint8_t { none, full };
 
-  /// A rewrite of the caller's own. It sees the ops fused, and the weights not yet packed.
-  using Adapter = std::function<void(Program&)>;
+  /// Rewrites of the caller's own, which only the full level runs. Either may be empty.
+  struct Adapter {
+    std::function<void(Program&)> before_passes;
+    /// It sees the ops fused, and the weights as they came.
+    std::function<void(Program&)> before_packing;
+  };
 
-  /// Only the full level runs the adapter.
   Optimizer(Program& program, Level level, Adapter adapt = {});
 
   /// Returns true when the program is ready.

@@ -41,16 +41,19 @@ Tensor as_one_of_several(const Tensor& matrix) {
 Tensor pack_weights(const Tensor& matrices, const Dims& shape, Layout layout) {
   if (layout == Layout::float16_panels && !all(is_finite(matrices), {0, 1, 2}).item<bool>())
     layout = Layout::dense_panels;
-  const DType stored = layout == Layout::float16_panels ? DType::float16 : DType::float32;
+  const DType stored = layout == Layout::float16_panels    ? DType::float16
+                       : layout == Layout::bfloat16_panels ? DType::bfloat16
+                                                           : DType::float32;
   return pack(matrices.as(stored),
               matrices.dtype() == DType::float16 ? DType::float16 : DType::float32, shape, layout,
               {});
 }
 
 Tensor pack_weight(const Tensor& matrix) {
-  return pack_weights(
-      as_one_of_several(matrix), matrix.shape(),
-      matrix.dtype() == DType::float16 ? Layout::float16_panels : Layout::dense_panels);
+  return pack_weights(as_one_of_several(matrix), matrix.shape(),
+                      matrix.dtype() == DType::float16    ? Layout::float16_panels
+                      : matrix.dtype() == DType::bfloat16 ? Layout::bfloat16_panels
+                                                          : Layout::dense_panels);
 }
 
 Tensor to_signed(const Tensor& values) {

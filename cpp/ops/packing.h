@@ -7,7 +7,7 @@
 
 namespace fourlane {
 
-/// A finite float16 matrix stays float16, and any other becomes float32.
+/// A bfloat16 or finite float16 matrix stays 16-bit, and any other becomes float32.
 Tensor pack_weight(const Tensor& matrix);
 
 /// Packs each of `[count, depth, columns]`, as one tensor that claims `shape`.

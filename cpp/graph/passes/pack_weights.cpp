@@ -73,7 +73,9 @@ Tensor packed_for(const Node& node, const Tensor& weight) {
   constexpr Index kMinColumns = 4;
   if (node.op == &ops::kIntegerLinear || node.op == &ops::kIntegerConv)
     return takes_packed_integers(node, weight) ? ops::pack_integer_weight(weight) : Tensor();
-  if ((weight.dtype() != DType::float32 && weight.dtype() != DType::float16) ||
+  const bool is_widened = weight.dtype() == DType::bfloat16 && node.op != &ops::kConv &&
+                          node.output()->type.dtype == DType::float32;
+  if ((weight.dtype() != DType::float32 && weight.dtype() != DType::float16 && !is_widened) ||
       compute_type(node.output()->type.dtype) != DType::float32)
     return {};
   if (node.op != &ops::kConv)
