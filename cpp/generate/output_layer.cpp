@@ -99,27 +99,28 @@ Tensor OutputLayer::logits(const Tensor& hidden) {
   return apply(ops::kLinear, {&hidden, &packed_, &listed_biases_});
 }
 
-Tensor OutputLayer::typical_magnitudes() const {
+void OutputLayer::measure_spread() {
   constexpr Index kSamples = 512;
   Tokens sample;
   for (Index i = 0; i < std::ssize(tokens_); i += divide_up(std::ssize(tokens_), kSamples))
     sample.push_back(tokens_[i]);
-  const Tensor magnitudes = mean(abs(decoded_rows(sample)), {0});
-  return magnitudes + (mean(magnitudes) / 100 + 1e-12);
+  const Tensor rows = decoded_rows(sample);
+  center_ = mean(rows, {0});
+  const Tensor deviations = mean(abs(rows - center_), {0});
+  spread_ = deviations + (mean(deviations) / 100 + 1e-12);
 }
 
 void OutputLayer::prepare_bounds() {
   constexpr Index kRowsAtOnce = 64;
   const Index count = std::ssize(tokens_);
   const Index width = rows_.shape()[1];
-  magnitudes_ = typical_magnitudes();
+  measure_spread();
   const Tensor levels = Tensor::empty(DType::int8, {count, width});
   level_sizes_ = Tensor::empty(DType::float32, {count});
   level_errors_ = Tensor::empty(DType::float32, {count});
   for (Index first = 0; first < count; first += kRowsAtOnce) {
-    const Tensor rows =
-        decoded_rows(std::span(tokens_).subspan(first, std::min(kRowsAtOnce, count - first))) /
-        magnitudes_;
+    const std::span some = std::span(tokens_).subspan(first, std::min(kRowsAtOnce, count - first));
+    const Tensor rows = (decoded_rows(some) - center_) / spread_;
     for (Index row = 0; row < rows.shape()[0]; ++row) {
       const Levels rounded(rows.data<float>() + row * width, width,
                            levels.data<std::uint8_t>() + (first + row) * width);
@@ -135,7 +136,8 @@ Tensor OutputLayer::upper_bounds(const Tensor& hidden) {
   const Index rows = hidden.shape()[0];
   const Index width = hidden.shape()[1];
   const Tensor levels = Tensor::empty(DType::int8, hidden.shape());
-  const Tensor balanced = (hidden * magnitudes_).dense();
+  const Tensor balanced = (hidden * spread_).dense();
+  const Tensor offsets = matmul(hidden, center_);
   std::vector<Levels> rounded;
   rounded.reserve(rows);
   for (Index row = 0; row < rows; ++row) {
@@ -147,12 +149,13 @@ Tensor OutputLayer::upper_bounds(const Tensor& hidden) {
   for (Index row = 0; row < rows; ++row) {
     const F32 size = simd::splat(rounded[row].size);
     const F32 error = simd::splat(rounded[row].error);
+    const F32 offset = simd::splat(offsets.data<float>()[row]);
     float* bounds = dots.data<float>() + row * columns;
     simd::transform(
         bounds, columns,
         [&](F32 dot, F32 weight_size, F32 weight_error, F32 bias) {
           return (simd::to_float((simd::I32)dot) + weight_error + error) * weight_size * size +
-                 bias;
+                 bias + offset;
         },
         bounds, level_sizes_.data<float>(), level_errors_.data<float>(),
         listed_biases_.data<float>());

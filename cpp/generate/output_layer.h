@@ -41,7 +41,7 @@ class OutputLayer {
 
  private:
   Tensor decoded_rows(std::span<const std::int32_t> tokens) const;
-  Tensor typical_magnitudes() const;
+  void measure_spread();
   void prepare_bounds();
 
   /// [vocabulary, width]. A tied embedding's bytes are shared.
@@ -52,9 +52,9 @@ class OutputLayer {
   Tokens tokens_;
   /// These follow `tokens_`.
   Tensor listed_biases_, packed_, packed_levels_, level_sizes_, level_errors_;
-  /// One per element of a hidden state. Its largest elements tend to meet the smallest weights, so
-  /// moving this factor from the weights to the state evens both out before they are rounded.
-  Tensor magnitudes_;
+  /// Per element of a hidden state, over all tokens. A state's largest elements meet weights that
+  /// hardly vary, so the weights are standardised, and the state scaled, before both are rounded.
+  Tensor center_, spread_;
 };
 
 /// The tokens that one translation may use, as the columns of its scores: those of the output
