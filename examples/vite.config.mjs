@@ -78,5 +78,5 @@ export default {
   worker: { format: 'es' },
   // Vite would find these only once a race had begun, and then reload the page.
   optimizeDeps: { include: ['comlink', 'onnxruntime-web/wasm'] },
-  build: { rolldownOptions: { input } },
+  build: { outDir: '../build/site', emptyOutDir: true, rolldownOptions: { input } },
 };

@@ -10,12 +10,6 @@ import { Conversation } from './conversation.mjs';
 const USAGE = 'usage: node examples/chat/main.mjs [model.gguf | hf:owner/repository/model.gguf]';
 const MODEL = 'hf:HuggingFaceTB/SmolLM2-360M-Instruct-GGUF/smollm2-360m-instruct-q8_0.gguf';
 
-/** @param {string} source */
-function load(source) {
-  // In a worker, the model leaves this thread free for the keyboard.
-  return showLoading(({ onProgress }) => loadLanguageModel(source, { onProgress, worker: true }));
-}
-
 /** @param {string[]} args */
 async function main(args) {
   const [source = MODEL] = args;
@@ -24,7 +18,11 @@ async function main(args) {
     return;
   }
   if (args.length > 1) throw new Error(USAGE);
-  const llm = await load(source);
+  // In a worker, the model leaves this thread free for the keyboard.
+  /** @type {import('fourlane/text').LanguageModel} */
+  const llm = await showLoading((options) =>
+    loadLanguageModel(source, { ...options, worker: true }),
+  );
   const conversation = new Conversation();
 
   const { stdin: input, stdout, stderr } = process;

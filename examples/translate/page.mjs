@@ -8,12 +8,13 @@ import { describeEngine, showError, showStatus } from '../site/status.mjs';
 
 /** A pause in typing of this long starts a translation. */
 const PAUSE_MS = 100;
+const BREAK = '\n\n';
 
 const input = find('#text', HTMLTextAreaElement);
 const prefixList = find('#prefix', HTMLSelectElement);
 const output = find('#translation', HTMLOutputElement);
 
-/** @type {Map<string, string>} Each line's translation, so that an edit redoes only its own line. */
+/** @type {Map<string, string>} Each paragraph's translation, so that an edit redoes only its own. */
 const known = new Map();
 let latest = new AbortController();
 
@@ -52,18 +53,21 @@ async function translate(signal) {
   showStatus('');
 
   const start = performance.now();
-  const lines = input.value.split('\n');
+  const paragraphs = input.value.split(BREAK);
   const translations = [];
-  for (const line of lines) {
-    const translation = known.get(line) ?? (await translator.translate(line, { prefix, signal }));
+  for (const paragraph of paragraphs) {
+    const translation =
+      known.get(paragraph) ?? (await translator.translate(paragraph, { prefix, signal }));
     signal.throwIfAborted();
-    known.set(line, translation);
+    known.set(paragraph, translation);
     translations.push(translation);
     // A long text appears as it is translated.
-    if (translations.length >= output.value.split('\n').length)
-      output.value = translations.join('\n');
+    if (translations.length >= output.value.split(BREAK).length)
+      output.value = translations.join(BREAK);
   }
-  output.value = translations.join('\n');
+  output.value = translations.join(BREAK);
+  for (const paragraph of known.keys())
+    if (!paragraphs.includes(paragraph)) known.delete(paragraph);
   output.lang = picker.option.dataset.language ?? '';
   showStatus(`Translated in ${(performance.now() - start).toFixed(0)} ms. ${describeEngine()}`);
 }

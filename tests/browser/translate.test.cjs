@@ -11,7 +11,7 @@ test('it offers the target languages of the model', async () => {
   expect(await page.textContent('#translation[aria-busy=false]')).toBe('neun.');
 });
 
-test('it follows the typing, and keeps the lines', async () => {
+test('it follows the typing, and keeps the paragraphs', async () => {
   expect(await translate(page, 'Two.\n\n')).toBe('zwei.\n\n');
   await page.locator('#text').pressSequentially('Nine one seven.');
   expect(await page.textContent('#translation[aria-busy=false]')).toBe(
@@ -22,9 +22,9 @@ test('it follows the typing, and keeps the lines', async () => {
 });
 
 test('work on older text is abandoned', async () => {
-  // This would take minutes.
+  // The first paragraphs appear at once, and the last would take long.
   const long = Array.from({ length: 20 }, (_, i) => 'Two two two two. '.repeat(1 + i ** 3));
-  await page.fill('#text', long.join('\n'));
+  await page.fill('#text', long.join('\n\n'));
   await page.locator('#translation[aria-busy=true]', { hasText: 'zwei zwei' }).waitFor();
   expect(await translate(page, 'Nine one seven. Two.')).toBe('neun eins sieben. zwei.');
   await page.waitForTimeout(300);
