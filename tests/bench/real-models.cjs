@@ -1,5 +1,6 @@
 // The workloads that are real models. `npm run models` puts their files in the cache folder.
 
+const { ARCHITECTURES } = require('../models/architectures.cjs');
 const { FILES } = require('../models/files.cjs');
 const { caches, DECODERS } = require('../models/decoders.cjs');
 const { loudness } = require('../models/loudness.cjs');
@@ -104,6 +105,9 @@ const REAL_MODELS = [
     dataFile: FILES.kokoroVoice,
     summarise: loudness,
   },
+  ...ARCHITECTURES.map(({ name, key, inputs, exact }) =>
+    workload(`${name}, untrained`, key, inputs, exact && ROUNDED),
+  ),
 ];
 
 module.exports = { miniLmInputs, REAL_MODELS };

@@ -4,6 +4,7 @@ const { random } = require('../support/values.cjs');
 
 const DECODERS = {
   gpt2: { layers: 6, heads: 12, headSize: 64 },
+  llama: { layers: 4, heads: 3, headSize: 64 },
   t5: { layers: 6, heads: 8, headSize: 64 },
   whisper: { layers: 4, heads: 6, headSize: 64 },
 };

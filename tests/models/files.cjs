@@ -13,6 +13,31 @@ const SMOLLM = 'HuggingFaceTB/SmolLM2-135M-Instruct';
 
 const REPOSITORIES = { MINILM, RESNET, MOBILENET, VIT, WHISPER, T5, GPT2, PIPER, KOKORO, SMOLLM };
 
+/** Those of architectures.py, which have random weights. */
+const UNTRAINED = [
+  'efficientNet',
+  'mobileNetV3',
+  'convNeXt',
+  'swin',
+  'mobileVit',
+  'denseNet',
+  'shuffleNet',
+  'regNet',
+  'ghostNet',
+  'efficientVit',
+  'segFormer',
+  'uNet',
+  'upscaler',
+  'styleTransfer',
+  'crnn',
+  'wav2vec2',
+  'conformer',
+  'deberta',
+  'modernBert',
+  'mpNet',
+  'llama',
+];
+
 const FILES = {
   miniLm: `${MINILM}/onnx/model.onnx`,
   miniLmConfig: `${MINILM}/config.json`,
@@ -56,6 +81,9 @@ const FILES = {
   wideLmQ4: `${SMOLLM}/wide/q4_k_m.gguf`,
   gpt2Tokenizer: `${GPT2}/tokenizer.json`,
   mistralVocabulary: 'mistralai/mistral-common/vocabulary-v3.json',
+  ...Object.fromEntries(UNTRAINED.map((key) => [key, `architectures/${key}.onnx`])),
+  debertaQ8: 'architectures/deberta_quantized.onnx',
+  segFormerQ8: 'architectures/segFormer_quantized.onnx',
   photograph: 'inputs/cat.png',
   pixels: 'inputs/cat.rgb',
   // From Herman Melville's Moby-Dick, which is in the public domain.
@@ -64,4 +92,4 @@ const FILES = {
   spectrogram: 'inputs/speech.mel',
 };
 
-module.exports = { FILES, REPOSITORIES };
+module.exports = { FILES, REPOSITORIES, UNTRAINED };
