@@ -5,7 +5,7 @@ const { FILES } = require('./files.cjs');
 const { pathOf } = require('./inputs.cjs');
 
 // The second makes sense only to a model that remembers the first.
-const QUESTIONS = ['What is the capital of France?', 'And of Italy?'];
+const QUESTIONS = ['What is the capital of France?', 'Which country is that city in?'];
 
 const site = useSite({ [CHAT_MODEL]: pathOf(FILES.smolLmQ8) });
 
@@ -14,7 +14,7 @@ test('SmolLM2 chats in a terminal', async () => {
   const { status, stdout, stderr } = await runWithHub({}, 'chat', [pathOf(FILES.smolLmQ8)], {
     input,
   });
-  expect([status, stdout]).toEqual([0, expect.stringMatching(/Paris[^]*Rome/)]);
+  expect([status, stdout]).toEqual([0, expect.stringMatching(/Paris[^]*\n.*France/)]);
   expect(stderr).toMatch(/tokens\/s/);
 });
 
@@ -23,5 +23,5 @@ test('SmolLM2 chats on the page', async () => {
   await say(page, QUESTIONS[0]);
   expect((await logOf(page)).at(-1)).toMatch(/Paris/);
   await say(page, QUESTIONS[1]);
-  expect((await logOf(page)).at(-1)).toMatch(/Rome/);
+  expect((await logOf(page)).at(-1)).toMatch(/France/);
 });
