@@ -20,7 +20,7 @@ export const EMSCRIPTEN_VERSION = '4.0.9';
  * @param {string} name
  * @param {(folder: string) => Promise<unknown>} install
  */
-async function installOnce(name, install) {
+export async function installOnce(name, install) {
   const folder = cachePath('tools', name);
   const marker = join(folder, '.installed');
   if (!existsSync(marker)) {

@@ -4,6 +4,7 @@ const { runFourlane, runOrt } = require('../support/runners.cjs');
 const { mapValues } = require('../support/values.cjs');
 const { EAGER_CASES } = require('./eager-cases.cjs');
 const { EAGER_RUNTIMES } = require('./eager-runtimes.cjs');
+const { TEXT_RUNTIMES } = require('./text-runtimes.cjs');
 const { WORKLOADS } = require('./workloads.cjs');
 
 const TINY = [1, 2, 3, 4];
@@ -27,6 +28,7 @@ const RUNTIMES = {
         isAsync: true,
       };
     },
+    languageModel: async (...args) => TEXT_RUNTIMES.fourlane(await load('text'))(...args),
     tiny: () => fl.tensor(TINY),
     add: (a, b) => a.add(b),
   }),
@@ -58,6 +60,10 @@ const RUNTIMES = {
     j.defaultDevice('wasm');
     return EAGER_RUNTIMES.jax(j);
   },
+
+  wllama2: (...args) => ({ languageModel: TEXT_RUNTIMES.wllama2(...args) }),
+  wllama3: (...args) => ({ languageModel: TEXT_RUNTIMES.wllama3(...args) }),
+  native: (...args) => ({ languageModel: TEXT_RUNTIMES.native(...args) }),
 };
 
 /**
@@ -111,6 +117,13 @@ function contestant({ load, locate, read }) {
           release() {},
         };
       }),
+
+    async loadLanguageModel(file, contextLength) {
+      await job?.release();
+      job = await runtime.languageModel(locate(file), contextLength);
+    },
+    predict: (prompt) => job.predict(prompt),
+    complete: (prompt, count) => job.complete(prompt, count),
 
     /** Gives the times of the calls that fit in `duration`, in groups long enough for a coarse clock. */
     async measure(duration) {

@@ -36,7 +36,7 @@ export async function chromiumHost(folders) {
     outfile: join(folders[0], 'page.js'),
     bundle: true,
     format: 'esm',
-    external: ['/web.mjs', '/optim.mjs', '/ort.wasm.min.mjs'],
+    external: ['/web.mjs', '/optim.mjs', '/text.mjs', '/ort.wasm.min.mjs', '/wllama*'],
     logLevel: 'error',
   });
   await writeFile(
@@ -54,6 +54,7 @@ export async function chromiumHost(folders) {
   const browser = await launchChromium();
   return {
     name: `Chromium ${browser.version()}`,
+    isBrowser: true,
     async spawn() {
       const page = await browser.newPage();
       await page.goto(server.url);

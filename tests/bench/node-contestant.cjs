@@ -1,11 +1,18 @@
 const { existsSync, readFileSync } = require('node:fs');
 const { join } = require('node:path');
+const { pathToFileURL } = require('node:url');
 
 const { contestant } = require('./contestant.cjs');
+
+const folders = process.argv.slice(2);
+const locate = (file) =>
+  folders.map((folder) => join(folder, file)).find((path) => existsSync(path));
 
 const MODULES = {
   fourlane: () => require('fourlane'),
   optim: () => require('fourlane/optim'),
+  text: () => require('fourlane/text'),
+  native: () => import(pathToFileURL(locate('node-llama-cpp/dist/index.js'))),
   jax: () => require('@jax-js/jax'),
   ort: () => require('onnxruntime-web'),
   tfjs: () => {
@@ -15,11 +22,10 @@ const MODULES = {
   },
 };
 
-const folders = process.argv.slice(2);
 const commands = contestant({
   load: (name) => MODULES[name](),
   read: readFileSync,
-  locate: (file) => folders.map((folder) => join(folder, file)).find((path) => existsSync(path)),
+  locate,
 });
 process.on('message', async ([command, ...args]) =>
   process.send({ result: await commands[command](...args) }),

@@ -3,6 +3,9 @@ import { contestant } from './contestant.cjs';
 const MODULES = {
   fourlane: () => import('/web.mjs'),
   optim: () => import('/optim.mjs'),
+  text: () => import('/text.mjs'),
+  wllama2: () => import('/wllama2/esm/index.js'),
+  wllama3: () => import('/wllama3/esm/index.js'),
   jax: () => {
     // It takes one thread per core.
     Object.defineProperty(navigator, 'hardwareConcurrency', { value: 1 });

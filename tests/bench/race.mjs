@@ -9,7 +9,7 @@ export const THOROUGH = { warmUp: 700, turn: 250, rounds: 7, pause: 60 };
 export const MODERATE = { warmUp: 400, turn: 150, rounds: 3, pause: 60 };
 export const BRIEF = { warmUp: 60, turn: 12, rounds: 3, pause: 1 };
 
-const median = (times) => times.toSorted((a, b) => a - b)[times.length >> 1];
+export const median = (times) => times.toSorted((a, b) => a - b)[times.length >> 1];
 
 export const figure = (number) => (number >= 100 ? number.toFixed(0) : number.toPrecision(3));
 export const ratio = (number) => `${number.toFixed(2)}x`;
@@ -59,7 +59,7 @@ export async function race(
 }
 
 export async function withContestants(host, names, threads, body) {
-  const contestants = await Promise.all(names.map(() => host.spawn()));
+  const contestants = await Promise.all(names.map((name) => host.spawn(name)));
   try {
     const [info] = await Promise.all(
       names.map((name, index) => contestants[index].send('start', name, threads)),

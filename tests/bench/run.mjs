@@ -1,6 +1,6 @@
 // Times Fourlane beside its peers: each in its own process, turn about, outputs compared first.
-// Usage: npm run bench -- [--suite models,eager] [--host node,relaxed-node,chromium]
-//                         [--threads 1,2] [--only pattern]
+// Usage: npm run bench -- [--suite models,eager,text] [--host node,relaxed-node,chromium]
+//                         [--threads 1,2] [--only pattern] [--peers wllama2,wllama3,native]
 
 import { existsSync } from 'node:fs';
 import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
@@ -26,16 +26,20 @@ import {
   THOROUGH,
   withContestants,
 } from './race.mjs';
+import { benchmarkText } from './text.mjs';
+import { PEER_MODULES } from './text-files.mjs';
 import { WORKLOADS } from './workloads.cjs';
 
 const { values: options } = parseArgs({
   options: {
-    suite: { type: 'string', default: 'models,eager' },
+    suite: { type: 'string', default: 'models,eager,text' },
     host: { type: 'string', default: 'node,relaxed-node,chromium' },
     threads: { type: 'string', default: '1,2' },
+    peers: { type: 'string', default: 'wllama2,wllama3,native' },
     only: { type: 'string', default: '' },
   },
 });
+const threadCounts = options.threads.split(',').map(Number);
 const isWanted = (name) => new RegExp(options.only, 'i').test(name);
 const isMissing = ({ graph, file, dataFile = file }) =>
   !graph && ![file, dataFile].every((name) => existsSync(cachePath('models', name)));
@@ -55,7 +59,7 @@ async function compileLimit(folder, build) {
 }
 
 async function benchmarkModels(host, folder) {
-  for (const threads of options.threads.split(',').map(Number)) {
+  for (const threads of threadCounts) {
     await withContestants(host, ['fourlane', 'ort'], threads, async (contestants, { build }) => {
       const limit = await contestants[0].send('limit', await compileLimit(folder, build));
       console.log(
@@ -83,7 +87,7 @@ async function benchmarkModels(host, folder) {
 const folder = await mkdtemp(join(tmpdir(), 'fourlane-bench-'));
 try {
   await downloadMiniLm();
-  const folders = [folder, cachePath('models')];
+  const folders = [folder, cachePath('models'), PEER_MODULES];
   for (const { name } of WORKLOADS.filter(isMissing)) {
     if (isWanted(name)) console.log(`Skipping "${name}": \`npm run models\` gets its file.`);
   }
@@ -103,6 +107,10 @@ try {
       if (done.has(host.name)) continue;
       if (options.suite.includes('models')) await benchmarkModels(host, folder);
       if (options.suite.includes('eager')) await benchmarkEager(host, isWanted);
+      if (options.suite.includes('text')) {
+        const peers = options.peers.split(',');
+        await benchmarkText(host, HOSTS.node(), { isWanted, peers, threadCounts });
+      }
       done.add(host.name);
     } finally {
       await host.close();
