@@ -157,6 +157,19 @@ test.each(['f32', 'f16', 'bf16'])(
   },
 );
 
+test.each(Object.keys(WEIGHT_FORMATS))(
+  'a model in %s takes little more memory than its file',
+  async (type) => {
+    const file = gguf(tinyModel('llama', { type, width: 256, hidden: 512, layers: 1, tied: true }));
+    const before = fl.memory().liveBytes;
+    const llm = await loadLanguageModel(file, { contextLength: 1 });
+    const withModel = fl.memory().liveBytes;
+    llm.dispose();
+    expect(withModel - before).toBeGreaterThan(0.9 * file.length);
+    expect(withModel - before).toBeLessThan(1.2 * file.length);
+  },
+);
+
 describe('quantize', () => {
   const { values, shape } = unquantized();
 
