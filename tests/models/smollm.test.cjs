@@ -37,8 +37,9 @@ test.each(models)("$key has llama.cpp's perplexity, within 1%", async ({ key, ex
   console.info(
     `${FILES[key]}: ${actual.toFixed(2)}. llama.cpp: ${exact}, or ${rounded} in 8 bits.`,
   );
-  expect(Math.abs(actual / exact - 1)).toBeLessThan(0.01);
-  expect(actual / rounded).toBeLessThan(1.01);
+  // Its own kernels round activations as ours do, except for K-quants: there they are coarser.
+  const expected = FILES[key].includes('_k') ? exact : rounded;
+  expect(Math.abs(actual / expected - 1)).toBeLessThan(0.01);
 });
 
 test('wideLm gives the logits of the model that it pads', async () => {
