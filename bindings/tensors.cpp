@@ -6,7 +6,7 @@
 
 #include "boundary.h"
 #include "core/thread_pool.h"
-#include "kernels/tile.h"
+
 #include "ops/registry.h"
 
 namespace fourlane::bindings {
@@ -72,7 +72,7 @@ EMSCRIPTEN_BINDINGS(tensors) {
   emscripten::function("release", release_storage);
   emscripten::function("isHeldByEngine", is_held_by_engine);
   emscripten::function("liveBytes", +[] { return static_cast<double>(live_storage_bytes()); });
-  emscripten::function("useSmallTiles", kernels::use_small_tiles);
+
   emscripten::function("startThreads", start_threads);
   emscripten::function("startedThreads", started_thread_count);
 }

@@ -17,7 +17,6 @@
 namespace fourlane::kernels {
 namespace {
 
-constexpr Index kBlockBytes = Index{384} * 1024;
 /// A b of this size stays in the L1 cache whatever its stride, so packing it gains nothing.
 constexpr Index kInPlaceBytes = Index{16} * 1024;
 /// Few enough rows of an unpacked b at once for the prefetcher to follow each.
@@ -26,22 +25,8 @@ constexpr Index kStreamedDepth = 16;
 template <class T>
 constexpr Index kWidth = 2 * simd::kLanes<T>;
 
-/// Two panels are at least a cache line of c, which threads should not share.
-template <class T>
-constexpr Index kColumnStep = 2 * kWidth<T>;
-
 template <class T>
 constexpr bool kIsWord = std::is_same_v<T, Word>;
-
-template <class T>
-Index strip_height() {
-  return kIsWord<T> ? kWordTileRows : max_strip_rows();
-}
-
-template <class T>
-Index strip_count(Index rows) {
-  return divide_up(rows, strip_height<T>());
-}
 
 /// Whether tiles read the panels as they are stored.
 bool is_ready(Layout layout) {
@@ -86,15 +71,6 @@ Scheme choose_scheme(const Gemm<T>& p) {
     if (p.rows <= 4) return {Method::in_place, kStreamedDepth};
   }
   return {Method::panels, block_depth};
-}
-
-/// Into how many blocks, of whole panels, the columns must be cut for `depth` rows to fit in the
-/// cache.
-template <class T>
-Index block_count(const Gemm<T>& p, Index depth) {
-  const Index panels =
-      std::max<Index>(kBlockBytes / Index{sizeof(T) * kWidth<T>} / std::max<Index>(depth, 1), 1);
-  return divide_up(p.columns, panels * kWidth<T>);
 }
 
 /// Where piece `index` begins when `size` is cut into `pieces` at multiples of `step`.
@@ -143,7 +119,7 @@ void multiply_by_dots(const Gemm<T>& p) {
   // Rows of the long side per pass, few enough to stay cached for the short side's next row.
   const Index pass = std::min(p.rows, p.columns) == 1
                          ? p.rows * p.columns
-                         : std::max<Index>(kBlockBytes / Index{sizeof(T)} / p.depth, 4);
+                         : std::max<Index>(kMaxBlockBytes / Index{sizeof(T)} / p.depth, 4);
   const T* b = static_cast<const T*>(p.b.data);
   const Index b_stride = p.b.column_stride;
   if (p.rows <= p.columns) {
@@ -174,7 +150,7 @@ template <class T>
 bool is_read_ahead(const Gemm<T>& p) {
   constexpr Index kMaxRows = 256;
   return p.b_layout == Layout::strided && p.b.row_stride == 1 && p.b.column_stride == p.depth &&
-         p.rows <= kMaxRows && p.depth * p.columns > kBlockBytes / Index{sizeof(T)};
+         p.rows <= kMaxRows && p.depth * p.columns > kMaxBlockBytes / Index{sizeof(T)};
 }
 
 void read_ahead(const void* data, Index bytes) {
@@ -216,7 +192,7 @@ void multiply_rows(const Gemm<T>& p, Strip<T>& strip, Index row, Index end, Inde
   const bool starts = first == 0 && !p.accumulates;
   strip.addend_stride = starts ? 0 : p.c_stride;
   for (; row < end; row += strip.rows, strip.a += strip.rows * strip.a_stride) {
-    strip.rows = next_strip_rows(end - row, strip_height<T>());
+    strip.rows = next_strip_rows(end - row, p.plan->strip_rows);
     strip.c = p.c + row * p.c_stride;
     strip.addend = starts ? p.epilogue.bias : strip.c;
     multiply_strip(strip);
@@ -230,7 +206,7 @@ void multiply_patches(const Gemm<T>& p, Strip<T>& strip, Index first) {
   constexpr Index kCapacity = 2 * simd::kTileRows * kMaxSlabDepth;
   alignas(64) std::array<T, kCapacity> gathered;
   const Index group =
-      kCapacity / std::max<Index>(strip.depth, 32) / strip_height<T>() * strip_height<T>();
+      kCapacity / std::max<Index>(strip.depth, 32) / p.plan->strip_rows * p.plan->strip_rows;
   strip.a_stride = strip.depth;
   for (Index row = 0, rows = 0; row < p.rows; row += rows) {
     const Index left = p.rows - row;
@@ -247,6 +223,7 @@ template <class T>
 void multiply_slab(const Gemm<T>& p, Scheme scheme, Index first, T* scratch) {
   Strip<T> strip{};
   strip.columns = p.columns;
+  strip.tile_panels = p.plan->tile_panels;
   strip.a_stride = p.a_stride;
   strip.c_stride = p.c_stride;
   strip.depth = std::min(scheme.block_depth, p.depth - first);
@@ -315,7 +292,9 @@ void multiply(const Gemm<T>& p, Scheme scheme, T* scratch) {
   const Index ragged = scheme.method == Method::in_place ? p.columns % kWidth<T> : 0;
   const Index body = p.columns - ragged;
   const bool reads_ahead = is_read_ahead(p);
-  const Index blocks = block_count(p, reads_ahead ? p.depth : scheme.block_depth);
+  const Index blocks =
+      reads_ahead ? block_count(p.columns, p.depth, kWidth<T>, kMaxBlockBytes)
+                  : block_count(p.columns, scheme.block_depth, kWidth<T>, p.plan->block_bytes);
   for (Index block = 0, column = 0; block < blocks; ++block) {
     const Index end = piece_start(body, kWidth<T>, blocks, block + 1);
     const Gemm<T> part = part_of(p, 0, p.rows, column, end - column);
@@ -329,50 +308,56 @@ void multiply(const Gemm<T>& p, Scheme scheme, T* scratch) {
   }
 }
 
-struct Split {
-  Index row_pieces = 1, column_pieces = 1;
-};
-
-/// Cuts one product of a batch into tasks. Each thread gets columns of its own first, so that no
-/// two read the same part of b. There are spare tasks for a thread that is faster than the rest.
 template <class T>
-Split choose_split(const Gemm<T>& p, Scheme scheme, Index batches, int threads) {
-  constexpr Index kManyRows = 48;
-  // A tall product is cut by rows, so that each piece of a and c stays cached while it is in use.
-  constexpr Index kTallPiece = 192;
-  const bool is_tall =
-      p.rows >= 2 * p.columns && (is_ready(p.b_layout) || p.rows >= 8 * kTallPiece);
-  if (is_tall && p.rows >= kManyRows * 2 * threads) {
-    const Index piece = is_ready(p.b_layout) ? kTallPiece : 4 * kTallPiece;
-    return {round_up(divide_up(p.rows, piece), threads > 1 ? 2 * threads : 1), 1};
-  }
-  if (threads == 1) return {};
-  // With few rows, reading b is much of the work, and each task starts a new stream.
-  const Index tasks_per_thread = scheme.block_depth == kStreamedDepth ? 1
-                                 : p.rows < kManyRows                 ? 2
-                                                                      : 4;
-  const Index wanted = divide_up(threads * tasks_per_thread, batches);
-  const Index fewest = std::max(block_count(p, scheme.block_depth), wanted);
-  const Index columns =
-      std::min(round_up(fewest, wanted > 1 ? threads : 1), divide_up(p.columns, kColumnStep<T>));
-  constexpr Index kMinStrips = 4;
-  return {std::min(divide_up(wanted, columns), divide_up(strip_count<T>(p.rows), kMinStrips)),
-          columns};
+GemmShape shape_for(const Gemm<T>& p, Scheme scheme, Index batches) {
+  const RightOperand right =
+      scheme.block_depth == kStreamedDepth && scheme.method == Method::in_place
+          ? RightOperand::streamed
+      : is_ready(p.b_layout) || scheme.method == Method::in_place ? RightOperand::ready
+                                                                  : RightOperand::packed;
+  return {batches,
+          p.rows,
+          p.columns,
+          p.depth,
+          scheme.block_depth,
+          kWidth<T>,
+          right,
+          kIsWord<T> ? kWordTileRows : 0};
+}
+
+template <class T>
+GemmPlan plan_for(const GemmShape& shape, Method method) {
+  if (method == Method::in_place || method == Method::panels)
+    return choose_plan(shape, thread_count());
+  // The other methods have no tile to choose. Reading b costs them as much as multiplying a few
+  // rows by it.
+  const double vector_products = static_cast<double>(shape.batches * shape.columns) *
+                                 static_cast<double>(shape.rows + 3) *
+                                 static_cast<double>(shape.depth + 8) / simd::kLanes<T>;
+  return {.threads = threads_for(vector_products / (method == Method::blocks ? 4 : 2))};
 }
 
 }  // namespace
 
 template <class T>
 Index gemm_scratch_size(Index depth, Index columns) {
-  constexpr Index kBlockSize = kBlockBytes / sizeof(T);
+  constexpr Index kBlockSize = kMaxBlockBytes / sizeof(T);
   const Index width = round_up(std::min(columns, kBlockSize), kWidth<T>);
   constexpr Index kOverrun = 8 * kWidth<T>;
   return round_up(std::min(std::min(depth, kMaxSlabDepth) * width, kBlockSize) + kOverrun, 16);
 }
 
 template <class T>
+GemmShape shape_of(const Gemm<T>& problem, Index batches) {
+  return shape_for(problem, choose_scheme(problem), batches);
+}
+
+template <class T>
 void gemm_serial(const Gemm<T>& problem, T* scratch) {
-  multiply(problem, choose_scheme(problem), scratch);
+  const GemmPlan usual;
+  Gemm<T> p = problem;
+  p.plan = &usual;
+  multiply(p, choose_scheme(p), scratch);
 }
 
 template <class T>
@@ -381,16 +366,15 @@ void gemm(const Gemm<T>& problem, const GemmBatch& batch) {
   const Index outputs = problem.rows * problem.columns;
   if (batches * outputs == 0) return;
 
-  // Reading b costs about as much as multiplying a few rows by it.
-  const double vector_products = static_cast<double>(batches * problem.columns) *
-                                 static_cast<double>(problem.rows + 3) *
-                                 static_cast<double>(problem.depth + 8) / simd::kLanes<T>;
-  const int threads = threads_for(vector_products / 2);
   const Scheme scheme = choose_scheme(problem);
-  const Split split = choose_split(problem, scheme, batches, threads);
+  const GemmShape shape = shape_for(problem, scheme, batches);
+  const GemmPlan plan = problem.plan != nullptr ? *problem.plan : plan_for<T>(shape, scheme.method);
+  const int threads = plan.threads;
+  const GemmSplit split = split_product(shape, plan);
   const Index pieces = split.row_pieces * split.column_pieces;
 
   Gemm<T> whole = problem;
+  whole.plan = &plan;
   Storage quantized;
   if constexpr (std::is_same_v<T, float>) {
     if (scheme.method == Method::blocks) {
@@ -413,12 +397,12 @@ void gemm(const Gemm<T>& problem, const GemmBatch& batch) {
     p.c += item * outputs;
     p.epilogue = p.epilogue.part(item * outputs, 0);
     if (pieces > 1) {
-      const Index strips = strip_count<T>(p.rows);
+      const Index strips = divide_up(p.rows, plan.strip_rows);
       const auto row_at = [&](Index piece) {
         return piece_start(p.rows, 1, strips, piece_start(strips, 1, split.row_pieces, piece));
       };
       const auto column_at = [&](Index piece) {
-        return piece_start(p.columns, kColumnStep<T>, split.column_pieces, piece);
+        return piece_start(p.columns, kPanelsPerTask * kWidth<T>, split.column_pieces, piece);
       };
       const Index row_piece = task % split.row_pieces;
       const Index column_piece = task % pieces / split.row_pieces;
@@ -433,6 +417,7 @@ void gemm(const Gemm<T>& problem, const GemmBatch& batch) {
 
 template Index gemm_scratch_size<float>(Index, Index);
 template Index gemm_scratch_size<double>(Index, Index);
+template GemmShape shape_of(const Gemm<float>&, Index);
 template void gemm_serial(const Gemm<float>&, float*);
 template void gemm_serial(const Gemm<double>&, double*);
 template void gemm(const Gemm<float>&, const GemmBatch&);

@@ -4,6 +4,7 @@
 #include "core/function_ref.h"
 #include "core/layout.h"
 #include "kernels/epilogue.h"
+#include "kernels/gemm_plan.h"
 #include "kernels/panels.h"
 #include "kernels/patches.h"
 
@@ -34,6 +35,8 @@ struct Gemm {
   const RowFinisher<T>* finish = nullptr;
   /// Where this part lies in the whole product.
   Index first_row = 0, first_column = 0;
+  /// If not null, it overrules the cost model.
+  const GemmPlan* plan = nullptr;
 };
 
 /// Repeats a product over leading axes, unless `b` is in a block format. Results, and residuals,
@@ -45,6 +48,10 @@ struct GemmBatch {
 /// Threaded. `T` is float, double or int64; or `Word`, with integer panels.
 template <class T>
 void gemm(const Gemm<T>& problem, const GemmBatch& batch = {});
+
+/// What the cost model is told of a product.
+template <class T>
+GemmShape shape_of(const Gemm<T>& problem, Index batches);
 
 /// The elements of scratch that `gemm_serial` needs for a `b` of at most this size.
 template <class T>

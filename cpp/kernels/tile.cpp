@@ -17,8 +17,6 @@ using simd::unroll;
 template <class T>
 constexpr Index kWidth = 2 * kLanes<T>;
 
-Index strip_row_limit = simd::kTileRows;
-
 // An arithmetic says how a tile reads a row of a panel, and what it does with it.
 
 template <class T>
@@ -91,17 +89,22 @@ void multiply_tiles(const Strip<T>& strip, Index first, Index count) {
 template <class T>
 using TileKernel = void (*)(const Strip<T>&, Index, Index);
 
-/// The one-panel kernels by row count, less one. Being called through a table also keeps each a
+/// Only float32 has the whole family. Other types go wide where one or two rows would keep too few
+/// sums in flight.
+template <class T>
+constexpr int widest_tile(Index rows) {
+  return std::is_same_v<T, float> || rows <= 2 ? max_tile_panels(rows) : 1;
+}
+
+/// The kernels by rows and by panels, each less one. Being called through a table also keeps each a
 /// small function of its own, which V8 optimises after a few calls.
 template <class T, class Arithmetic>
 constexpr auto kTileKernels = []<int... Row>(std::integer_sequence<int, Row...>) {
-  return std::array<TileKernel<T>, sizeof...(Row)>{multiply_tiles<T, Arithmetic, Row + 1, 1>...};
+  return std::array{std::array<TileKernel<T>, 3>{
+      multiply_tiles<T, Arithmetic, Row + 1, 1>, multiply_tiles < T, Arithmetic, Row + 1,
+      std::is_same_v<T, float> ? 2 : widest_tile<T>(Row + 1) >,
+      multiply_tiles<T, Arithmetic, Row + 1, widest_tile<T>(Row + 1)>}...};
 }(std::make_integer_sequence<int, Arithmetic::kRows>());
-
-/// One or two rows need more columns to keep enough sums in flight.
-template <class T, class Arithmetic>
-constexpr std::array<TileKernel<T>, 2> kWideKernels{multiply_tiles<T, Arithmetic, 1, 3>,
-                                                    multiply_tiles<T, Arithmetic, 2, 2>};
 
 template <class T>
 void multiply_partial_panel(const Strip<T>& strip, Index panel, TileKernel<T> kernel) {
@@ -126,16 +129,16 @@ void multiply_partial_panel(const Strip<T>& strip, Index panel, TileKernel<T> ke
 template <class T, class Arithmetic>
 void multiply_with(const Strip<T>& strip) {
   const Index whole_panels = strip.columns / kWidth<T>;
-  Index done = 0;
-  if (strip.rows <= 2) {
-    const Index group = 4 - strip.rows;
-    kWideKernels<T, Arithmetic>[strip.rows - 1](strip, 0, whole_panels / group);
-    done = whole_panels / group * group;
-  }
-  if (done < whole_panels)
-    kTileKernels<T, Arithmetic>[strip.rows - 1](strip, done, whole_panels - done);
+  const auto& kernels = kTileKernels<T, Arithmetic>[strip.rows - 1];
+  int width = widest_tile<T>(strip.rows);
+  if (std::is_same_v<T, float>)
+    width = std::min(width, strip.tile_panels != 0 ? strip.tile_panels : tile_panels(strip.rows));
+  const Index wide_tiles = width == 1 ? 0 : width == 2 ? whole_panels / 2 : whole_panels / 3;
+  const Index done = wide_tiles * width;
+  if (done > 0) kernels[width - 1](strip, 0, wide_tiles);
+  if (done < whole_panels) kernels[0](strip, done, whole_panels - done);
   if (whole_panels * kWidth<T> < strip.columns)
-    multiply_partial_panel(strip, whole_panels, kTileKernels<T, Arithmetic>[strip.rows - 1]);
+    multiply_partial_panel(strip, whole_panels, kernels[0]);
 }
 
 template <class T, int Count>
@@ -170,10 +173,6 @@ FOURLANE_INLINE void dot_group(const T* x, const T* rows, Index row_stride, Inde
 }
 
 }  // namespace
-
-Index max_strip_rows() { return strip_row_limit; }
-
-void use_small_tiles(bool small) { strip_row_limit = small ? 4 : simd::kTileRows; }
 
 template <class T>
 void multiply_strip(const Strip<T>& strip) {

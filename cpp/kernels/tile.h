@@ -3,6 +3,7 @@
 // The micro-kernels of the matrix product. They neither allocate nor thread.
 
 #include "core/dims.h"
+#include "kernels/gemm_plan.h"
 
 namespace fourlane::kernels {
 
@@ -21,22 +22,12 @@ struct Strip {
   Index addend_stride;
   T* c;
   Index c_stride;
+  /// The width of the tiles, in panels. 0 is the best for the host.
+  int tile_panels = 0;
 };
 
-/// The most rows that a strip may have.
-Index max_strip_rows();
-
-/// The same for integer words, whose dot products need registers of their own.
+/// The most rows of a strip of integer words, whose dot products need registers of their own.
 inline constexpr int kWordTileRows = 4;
-
-/// For a wasm compiler that would spill the sums of a full tile, which halves the speed. It changes
-/// no result, and must not be called while an op runs.
-void use_small_tiles(bool small);
-
-/// The height of the next strip when `rows` remain. Heights are level, as short strips are slow.
-inline Index next_strip_rows(Index rows, Index most = max_strip_rows()) {
-  return rows >= most * most ? most : divide_up(rows, divide_up(rows, most));
-}
 
 /// Each output sums its products in order of depth, whatever the shape of the strip.
 template <class T>

@@ -1,3 +1,4 @@
+#include "kernels/gemm.h"
 #include "kernels/tile.h"
 #include "support.h"
 
@@ -112,11 +113,51 @@ TEST(Matmul, GivesTheSameBitsOnAnyThreadsAndTiles) {
     const Tensor b = random({size[1], size[2]}, 2);
     for (const Tensor& right : {b, column_major(b), pack_weight(b)}) {
       EXPECT_TRUE(is_same_on_any_threads([&] { return matmul(a, right); })) << text_of(size);
-      kernels::use_small_tiles(true);
-      const Tensor small = matmul(a, right);
-      kernels::use_small_tiles(false);
-      EXPECT_TRUE(near(small, matmul(a, right), 0));
+      const Tensor usual = matmul(a, right);
+      using enum kernels::HostClass;
+      for (const kernels::HostClass host :
+           {older_v8, widening_v8, javascript_core, spider_monkey, v8}) {
+        kernels::set_host_class(host);
+        EXPECT_TRUE(near(matmul(a, right), usual, 0));
+      }
     }
+  }
+}
+
+TEST(Matmul, GivesTheSameBitsUnderEveryPlan) {
+  const Tensor a = random({23, 300});
+  const Tensor b = random({300, 270}, 2);
+  const Tensor usual = matmul(a, b);
+  for (Index rows = 1; rows <= 6; ++rows) {
+    for (const int panels : {1, 2, 3}) {
+      const kernels::GemmPlan plan{rows, kernels::kMaxBlockBytes >> (2 * panels - 2), 1, panels};
+      const Tensor c = Tensor::empty(DType::float32, usual.shape());
+      kernels::gemm<float>({.rows = 23,
+                            .columns = 270,
+                            .depth = 300,
+                            .a = a.data<float>(),
+                            .a_stride = 300,
+                            .b = {b.data(), 270, 1},
+                            .c = c.data<float>(),
+                            .c_stride = 270,
+                            .plan = &plan});
+      EXPECT_TRUE(near(c, usual, 0)) << rows << " x " << panels;
+    }
+  }
+}
+
+TEST(CostModel, PlansAreUsableAtAnySize) {
+  constexpr Index kHuge = Index{1} << 29;
+  for (const Dims& size : {Dims{0, 0, 0}, Dims{9, 0, 9}, Dims{1, 1, 1}, Dims{kHuge, 1, 1},
+                           Dims{1, kHuge, 1}, Dims{1, 1, kHuge}, Dims{20000, 20000, 20000}}) {
+    const kernels::GemmPlan plan =
+        kernels::choose_plan({1, size[0], size[2], size[1], std::clamp<Index>(size[1], 1, 256), 8,
+                              kernels::RightOperand::packed},
+                             6);
+    EXPECT_TRUE(plan.strip_rows >= 1 && plan.strip_rows <= 8 && plan.block_bytes > 0)
+        << text_of(size);
+    EXPECT_TRUE(size[0] == 20000 ? plan.threads == 6 : product(size) > 1 || plan.threads == 1)
+        << text_of(size);
   }
 }
 

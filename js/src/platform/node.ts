@@ -4,7 +4,7 @@ import { availableParallelism } from 'node:os';
 import { dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { Worker } from 'node:worker_threads';
+import { Worker, workerData } from 'node:worker_threads';
 
 import type { Endpoint } from 'comlink';
 import nodeEndpoint from 'comlink/dist/umd/node-adapter.js';
@@ -19,6 +19,12 @@ const FILE_CHUNK_BYTES = 1 << 20;
 
 /** Flags such as --input-type or --require are for the user's program, not for our threads. */
 const execArgv: string[] = [];
+
+/** V8's flags hold for the whole process, but a worker is not shown them. */
+const WIDENS = 'fourlane: V8 widens vectors';
+const widens =
+  workerData === WIDENS ||
+  process.execArgv.some((flag) => /^--experimental[-_]wasm[-_]revectorize$/.test(flag));
 
 function isFile(location: string): boolean {
   return !/^(https?|data|blob|hf):/i.test(location);
@@ -53,7 +59,11 @@ export const toEndpoint = nodeEndpoint as (port: unknown) => Endpoint;
 
 export const nodePlatform: Platform = {
   cores: availableParallelism,
-  fitsLargeTiles: () => parseInt(process.versions.node) >= 24 && !('bun' in process.versions),
+  hostClass() {
+    if ('bun' in process.versions) return 'javaScriptCore';
+    if (parseInt(process.versions.node) < 24) return 'olderV8';
+    return widens ? 'wideningV8' : 'v8';
+  },
   obstacleToThreads: () => undefined,
   startsThreadsWhileBusy: true,
   files: (name) => ({
@@ -74,7 +84,10 @@ export const nodePlatform: Platform = {
   isPageThread: () => false,
 
   startModelWorker(onError) {
-    const worker = new Worker(packageFile('node-worker.cjs'), { execArgv });
+    const worker = new Worker(packageFile('node-worker.cjs'), {
+      execArgv,
+      workerData: widens && WIDENS,
+    });
     worker.on('error', onError).on('exit', (code) => {
       onError(new Error(`it exited with code ${code}`));
     });

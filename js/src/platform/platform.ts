@@ -2,7 +2,7 @@ import type { Endpoint } from 'comlink';
 
 import type { Store } from '../cache/store.js';
 import type { Build } from '../runtime/info.js';
-import type { Glue } from '../runtime/native.js';
+import type { Glue, HostClass } from '../runtime/native.js';
 
 export type BuildName = Build | `${Build}-threads`;
 
@@ -33,8 +33,8 @@ export interface ByteStream {
 /** All that differs between Node and the web. Each entry point sets its own. */
 export interface Platform {
   cores(): number;
-  /** Whether the wasm compiler keeps a full matrix tile in registers, as V8 does from version 13.6. */
-  fitsLargeTiles(): boolean;
+  /** Told by names and versions, never by timing. */
+  hostClass(): HostClass;
   /** Why this host cannot run threads, if it cannot. */
   obstacleToThreads(): string | undefined;
   /** A browser starts a thread only once its creator yields, which synchronous work never does. */

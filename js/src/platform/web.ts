@@ -42,10 +42,17 @@ export function webPlatform(assets: () => WebAssets): Platform {
   return {
     cores: () => navigator.hardwareConcurrency || 1,
 
-    // A worklet has no navigator.
-    fitsLargeTiles: () =>
-      typeof navigator !== 'undefined' &&
-      Number(/Chrome\/(\d+)/.exec(navigator.userAgent)?.[1]) >= 136,
+    hostClass() {
+      // A worklet has no navigator. The tiles of an older V8 are slow nowhere.
+      const agent = typeof navigator === 'undefined' ? '' : navigator.userAgent;
+      const chrome = /Chrome\/(\d+)/.exec(agent);
+      if (chrome) return Number(chrome[1]) >= 136 ? 'v8' : 'olderV8';
+      return agent.includes('Firefox/')
+        ? 'spiderMonkey'
+        : agent.includes('AppleWebKit/')
+          ? 'javaScriptCore'
+          : 'olderV8';
+    },
 
     obstacleToThreads() {
       if (!globalThis.crossOriginIsolated) return 'the page is not cross-origin isolated';

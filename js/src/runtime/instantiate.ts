@@ -3,7 +3,7 @@
 import { FourlaneError, loadFailure, messageOf } from '../errors.js';
 import { platform, type Thread } from '../platform/platform.js';
 import { Engine } from './engine.js';
-import type { Native } from './native.js';
+import { HOST_CLASSES, type Native } from './native.js';
 import type { Plan } from './plan.js';
 
 const PAGE_BYTES = 2 ** 16;
@@ -89,7 +89,7 @@ export async function instantiate({
   }).catch((cause: unknown) => {
     throw loadFailure(wasm, cause);
   });
-  native.useSmallTiles(!platform().fitsLargeTiles());
+  native.setHostClass(HOST_CLASSES.indexOf(platform().hostClass()));
   const host = new Engine(native, limit);
   host.onShutdown.add(() => {
     for (const thread of threads.splice(0)) thread.terminate();

@@ -25,7 +25,8 @@ export interface Native {
   release(storage: number): void;
   isHeldByEngine(storage: number): boolean;
   liveBytes(): number;
-  useSmallTiles(small: boolean): void;
+  /** Takes an index into `HOST_CLASSES`. */
+  setHostClass(host: number): void;
   startThreads(count: number): number;
   startedThreads(): number;
 
@@ -133,6 +134,16 @@ export const OperandTag = {
   /** length, values */
   integers: 3,
 } as const;
+
+/** Who compiles the wasm, which decides the best tiles. V8 keeps more in registers from 13.6 on. */
+export const HOST_CLASSES = [
+  'v8',
+  'olderV8',
+  'wideningV8',
+  'javaScriptCore',
+  'spiderMonkey',
+] as const;
+export type HostClass = (typeof HOST_CLASSES)[number];
 
 /** What a run looks out for. */
 export const Watch = { nothing: 0, nan: 1, time: 2 } as const;
