@@ -42,6 +42,14 @@ struct Dots {
   }
 };
 
+/// Left to itself, LLVM reorders a wide tile's sums so that all the left operands are live at once.
+template <class V>
+FOURLANE_INLINE void keep_in_order([[maybe_unused]] V& sum) {
+#ifdef __wasm__
+  asm volatile("" : "+r"(sum));
+#endif
+}
+
 /// Computes `count` tiles of `Rows` x `Panels` panels, from panel `first` on, in registers.
 template <class T, class Arithmetic, int Rows, int Panels>
 void multiply_tiles(const Strip<T>& strip, Index first, Index count) {
@@ -66,8 +74,10 @@ void multiply_tiles(const Strip<T>& strip, Index first, Index count) {
       });
       unroll<Rows>([&](int row) {
         const auto left = simd::splat(a[row * a_stride]);
-        unroll<kVectors>(
-            [&](int v) { sums[row][v] = Arithmetic::multiply_add(left, right[v], sums[row][v]); });
+        unroll<kVectors>([&](int v) {
+          sums[row][v] = Arithmetic::multiply_add(left, right[v], sums[row][v]);
+          if constexpr (Panels > 1) keep_in_order(sums[row][v]);
+        });
       });
     }
     if (strip.addend != nullptr) {
