@@ -1,10 +1,11 @@
 // One runtime's side of the benchmark. It runs in a Node process, or a page, of its own.
 
-const { runFourlane, runOrt } = require('../support/runners.cjs');
+const { runFourlane, runOrt, toTensor } = require('../support/runners.cjs');
 const { mapValues } = require('../support/values.cjs');
 const { EAGER_CASES } = require('./eager-cases.cjs');
 const { EAGER_RUNTIMES } = require('./eager-runtimes.cjs');
 const { TEXT_RUNTIMES } = require('./text-runtimes.cjs');
+const { webProbes } = require('./web-probes.cjs');
 const { WORKLOADS } = require('./workloads.cjs');
 
 const TINY = [1, 2, 3, 4];
@@ -21,10 +22,15 @@ const RUNTIMES = {
         const run = workload.copiesOut ? output : () => workload.eager(tensors).dispose();
         return { run, output, release: () => fl.dispose(tensors) };
       }
-      const model = await fl.loadModel(source);
+      const model = await fl.loadModel(source, { cache: false });
+      const carried = Object.keys(inputs).filter((name) => workload.carried?.test(name));
+      for (const name of carried) inputs[name] = toTensor(fl, inputs[name]);
       return {
         run: async () => Object.values(await runFourlane(fl, model, inputs))[0].data,
-        release: () => model.dispose(),
+        release() {
+          fl.dispose(inputs);
+          model.dispose();
+        },
         isAsync: true,
       };
     },
@@ -94,6 +100,8 @@ function contestant({ load, locate, read }) {
   }
 
   return {
+    ...webProbes({ load, locate }),
+
     async start(name, threads) {
       runtime = await RUNTIMES[name](await load(name), threads, load);
       return runtime.info;

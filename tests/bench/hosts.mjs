@@ -1,6 +1,7 @@
-// Where contestants run. `spawn()` gives one in a process of its own: { send, close }.
+// Where contestants run. `spawn()` gives one in a process of its own: { send, close, findPid }.
 
 import { execFileSync, fork } from 'node:child_process';
+import { mkdtempSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
@@ -13,7 +14,9 @@ export function nodeHost(execPath, folders) {
   return {
     name: `Node ${execFileSync(execPath, ['-p', 'process.versions.node']).toString().trim()}`,
     spawn() {
-      const child = fork(join(ROOT, 'tests/bench/node-contestant.cjs'), folders, { execPath });
+      // Like a new page, it starts with no downloads.
+      const env = { ...process.env, FOURLANE_CACHE: mkdtempSync(join(folders[0], 'cache-')) };
+      const child = fork(join(ROOT, 'tests/bench/node-contestant.cjs'), folders, { execPath, env });
       const send = (...message) =>
         new Promise((resolve, reject) => {
           const died = () => reject(new Error(`the contestant died during ${message[0]}`));
@@ -23,7 +26,7 @@ export function nodeHost(execPath, folders) {
           });
           child.send(message);
         });
-      return { send, close: () => child.kill() };
+      return { send, close: () => child.kill(), findPid: () => child.pid };
     },
     close() {},
   };
@@ -52,6 +55,17 @@ export async function chromiumHost(folders) {
     headers: ISOLATION,
   });
   const browser = await launchChromium();
+  const session = await browser.newBrowserCDPSession();
+  /** A page's process is the one whose clock advances when the page is made to work. */
+  async function findRenderer(page) {
+    const list = async () => (await session.send('SystemInfo.getProcessInfo')).processInfo;
+    const before = new Map((await list()).map(({ id, cpuTime }) => [id, cpuTime]));
+    await page.evaluate(() => {
+      for (const end = performance.now() + 500; performance.now() < end;);
+    });
+    const gain = ({ id, type, cpuTime }) => (type === 'renderer' && cpuTime - before.get(id)) || 0;
+    return (await list()).reduce((a, b) => (gain(a) > gain(b) ? a : b)).id;
+  }
   return {
     name: `Chromium ${browser.version()}`,
     isBrowser: true,
@@ -60,7 +74,7 @@ export async function chromiumHost(folders) {
       await page.goto(server.url);
       const send = (...message) =>
         page.evaluate(([command, ...args]) => globalThis.commands[command](...args), message);
-      return { send, close: () => page.close() };
+      return { send, close: () => page.close(), findPid: () => findRenderer(page) };
     },
     close: () => Promise.all([browser.close(), server.close()]),
   };

@@ -21,6 +21,8 @@ const workload = (name, key, inputs, tolerance) => ({
   inputs,
   tolerance,
   isRealModel: true,
+  // In a real loop these are tensors that an earlier run gave, not arrays to make tensors of.
+  carried: /^past_key_values|^encoder_hidden_states/,
 });
 
 function miniLmInputs(shape) {

@@ -1,5 +1,5 @@
 // Times Fourlane beside its peers: each in its own process, turn about, outputs compared first.
-// Usage: npm run bench -- [--suite models,eager,text] [--host node,relaxed-node,chromium]
+// Usage: npm run bench -- [--suite models,eager,text,web] [--host node,relaxed-node,chromium]
 //                         [--threads 1,2] [--only pattern] [--peers wllama2,wllama3,native]
 
 import { existsSync } from 'node:fs';
@@ -28,6 +28,7 @@ import {
 } from './race.mjs';
 import { benchmarkText } from './text.mjs';
 import { PEER_MODULES } from './text-files.mjs';
+import { benchmarkWeb } from './web.mjs';
 import { WORKLOADS } from './workloads.cjs';
 
 const { values: options } = parseArgs({
@@ -111,6 +112,7 @@ try {
         const peers = options.peers.split(',');
         await benchmarkText(host, HOSTS.node(), { isWanted, peers, threadCounts });
       }
+      if (options.suite.includes('web')) await benchmarkWeb(host, folders);
       done.add(host.name);
     } finally {
       await host.close();

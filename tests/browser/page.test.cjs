@@ -148,7 +148,59 @@ test('threads that cannot start fall back to one', async () => {
 test('the package works from another origin, threads included', async () => {
   const cdn = await serve([DIST], { headers: { 'Access-Control-Allow-Origin': '*' } });
   closers.push(cdn.close);
-  expect(
-    await runVit(await open({ headers: ISOLATION }, cdn.url), { init: { threads: 2 } }),
-  ).toMatchObject({ threads: 2 });
+  const policy = `script-src 'self' 'wasm-unsafe-eval' ${cdn.url}; worker-src blob: ${cdn.url}; connect-src 'self' ${cdn.url}`;
+  const headers = { ...ISOLATION, 'Content-Security-Policy': policy };
+  expect(await runVit(await open({ headers }, cdn.url), { init: { threads: 2 } })).toMatchObject({
+    threads: 2,
+  });
 });
+
+test.each(['a URL', 'bytes', 'a module'])('init takes %s, for the worker too', async (kind) => {
+  const page = await open({ headers: ISOLATION, refuse: ({ url }) => url.endsWith('.wasm') });
+  await page.evaluate(async (kind) => {
+    const url = new URL('wasm/simd128-threads.wasm?mine', location.href);
+    const bytes = await (await fetch(url)).arrayBuffer();
+    const wasm = { 'a URL': url, bytes, 'a module': await WebAssembly.compile(bytes) }[kind];
+    await fl.init({ wasm, threads: 2 });
+  }, kind);
+  expect(await runVit(page)).toMatchObject({ build: 'simd128', threads: 2 });
+});
+
+test('an HTML page in place of the wasm is named as one', async () => {
+  const page = await open();
+  expect(await page.evaluate(() => fl.init({ wasm: '/index.html' }).catch(String))).toMatch(
+    /cannot load \/index\.html: .*HTML page/,
+  );
+});
+
+test("a worker's script that is missing is named", async () => {
+  const page = await open({ refuse: ({ url }) => url.endsWith('web-worker.js') });
+  expect(await page.evaluate(() => fl.loadModel('vit.onnx').catch(String))).toMatch(
+    /the worker failed: cannot start a worker from http.*web-worker\.js/,
+  );
+});
+
+test('a worker that fails in mid-run rejects its calls, and the next model gets a new one', async () => {
+  const page = await open();
+  await page.evaluate(async () => {
+    const model = await fl.loadModel('counter.onnx');
+    const run = () => model.run({ count: fl.tensor(2n ** 60n), x: fl.tensor(0) }).catch(String);
+    globalThis.runs = Promise.all([run(), run()]);
+  });
+  await page.workers()[0].evaluate(() => void setTimeout(() => reportError(new Error('broken'))));
+  expect(await page.evaluate('runs')).toEqual(
+    Array(2).fill(expect.stringMatching(/the worker failed: .*broken/)),
+  );
+  await runVit(page);
+});
+
+test.each(['model.dispose()', 'fl.shutdown()'])(
+  '%s ends the worker and its threads',
+  async (end) => {
+    const page = await open({ headers: ISOLATION });
+    await page.evaluate(async () => (globalThis.model = await fl.loadModel('counter.onnx')));
+    expect(page.workers()).not.toEqual([]);
+    await page.evaluate(end);
+    while (page.workers().length > 0) await page.waitForTimeout(50);
+  },
+);

@@ -12,7 +12,7 @@ const { startVite } = require('../support/vite.cjs');
 const TOOLS = ['next@16.5.3', 'react@19', 'react-dom@19', 'vite@7'];
 
 /** What app/check.mjs says when all is well. */
-const success = (threads) => `y=6 weight=2 threads=${threads}`;
+const success = (threads) => `y=6 weight=2 HelloHello zwei. threads=${threads}`;
 
 let app, browser;
 beforeAll(async () => {

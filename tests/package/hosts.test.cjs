@@ -3,27 +3,49 @@
 const { writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 
+const { ids, logits, stride } = require('../fixtures/decoders/expected.json');
+const {
+  CONTEXT_LENGTH,
+  FLOAT_MODELS,
+  QUANTIZED_MODELS,
+} = require('../fixtures/decoders/models.cjs');
 const { CASES: GRAPHS } = require('../parity/cases.cjs');
 const { ISOLATION, launchChromium, serve, STRICT_CSP } = require('../support/browser.cjs');
 const { encode } = require('../support/core-checks.cjs');
 const { COUNTER } = require('../support/counter.cjs');
 const { runElsewhere } = require('../support/elsewhere.cjs');
+const { gguf } = require('../support/gguf.cjs');
 const { CASES: OPS } = require('../support/op-table.cjs');
 const { inFirefox, inWebKit } = require('../support/other-browsers.cjs');
 const { installApp, pack, SLOW, tool } = require('../support/tarball.cjs');
+const { tinyModel } = require('../support/tiny-models.cjs');
 const { TRANSFORMERS } = require('../support/transformers.cjs');
 const { run } = require('../support/user-shell.cjs');
 
 const PAGE = `import * as fl from './node_modules/fourlane/dist/web.mjs';
+import * as text from './node_modules/fourlane/dist/text.mjs';
 import core from './core.mjs';
 globalThis.outcome = fetch('fixtures.json')
-  .then(async (response) => core.runCoreChecks(fl, await response.text()))
+  .then(async (response) => core.runCoreChecks(fl, text, await response.text()))
   .catch(String);`;
 
 const PROGRAM = `import { readFileSync } from 'node:fs';
 import * as fl from 'fourlane';
+import * as text from 'fourlane/text';
 import core from './core.mjs';
-console.log(JSON.stringify(await core.runCoreChecks(fl, readFileSync('fixtures.json', 'utf8'))));`;
+const fixtures = readFileSync('fixtures.json', 'utf8');
+console.log(JSON.stringify(await core.runCoreChecks(fl, text, fixtures)));`;
+
+/** Every weight format, since hosts differ in their relaxed dot product. */
+const DECODERS = Object.entries({ llama: FLOAT_MODELS.llama, ...QUANTIZED_MODELS }).map(
+  ([name, [architecture, options]]) => ({
+    name,
+    bytes: gguf(tinyModel(architecture, options)),
+    contextLength: CONTEXT_LENGTH,
+    logits: logits[name],
+    isQuantized: name in QUANTIZED_MODELS,
+  }),
+);
 
 let app, server, success;
 beforeAll(async () => {
@@ -31,7 +53,11 @@ beforeAll(async () => {
   const answers = runElsewhere('ort', GRAPHS);
   const models = [...TRANSFORMERS, ...GRAPHS.map((item, i) => ({ ...item, outputs: answers[i] }))];
   const files = {
-    'fixtures.json': encode({ counter: COUNTER, models }),
+    'fixtures.json': encode({
+      counter: COUNTER,
+      models,
+      decoders: { ids, stride, files: DECODERS },
+    }),
     'index.html': '<!doctype html><script type="module" src="page.mjs"></script>',
     'page.mjs': PAGE,
     'program.mjs': PROGRAM,
@@ -43,6 +69,7 @@ beforeAll(async () => {
 
   const ofModels = {
     models: { count: models.length, problems: [] },
+    decoders: { count: DECODERS.length, problems: [] },
     interrupted: ['TimeoutError', 'dtype_mismatch', 3],
   };
   success = {
@@ -72,7 +99,7 @@ const runProgram = (...command) => JSON.parse(run(app, ...command, 'program.mjs'
 test.each([
   ['Chromium', inChromium, 'relaxed'],
   ['Firefox', inFirefox, 'relaxed'],
-  ['WebKitGTK', inWebKit, expect.any(String)],
+  ['WebKitGTK', inWebKit, 'simd128'],
 ])('%s', async (_, open, build) => {
   expect(await open(server.url)).toEqual({ ...success, build });
 });

@@ -58,7 +58,7 @@ describe('from the tarball', () => {
 
   test("a user's Jest loads it with no configuration", () => {
     expect(JSON.parse(tool(app, 'jest', '--json'))).toMatchObject({
-      numPassedTests: 2,
+      numPassedTests: 3,
       success: true,
     });
   });

@@ -14,11 +14,16 @@ const encode = (value) =>
     return { array: array[Symbol.toStringTag], base64: bytes.toString('base64') };
   });
 
+function fromBase64(text) {
+  const letters = atob(text);
+  return new Uint8Array(letters.length).map((_, i) => letters.charCodeAt(i));
+}
+
 const decode = (text) =>
   JSON.parse(text, (_, item) => {
     if (item?.base64 === undefined) return item;
     const Kind = Object.values(ARRAYS).find(({ name }) => name === item.array);
-    return new Kind(Uint8Array.from(atob(item.base64), (letter) => letter.charCodeAt(0)).buffer);
+    return new Kind(fromBase64(item.base64).buffer);
   });
 
 async function survey(items, check) {
@@ -62,6 +67,19 @@ function checkModels(fl, models, worker) {
   });
 }
 
+/** The tolerances are those of the decoders' own tests, with a float16 cache. */
+function checkDecoders({ loadLanguageModel }, { ids, stride, files }, worker) {
+  return survey(files, async ({ bytes, contextLength, logits, isQuantized }) => {
+    const llm = await loadLanguageModel(bytes, { contextLength, worker });
+    const all = await llm.logits(ids).finally(() => llm.dispose());
+    const error = relativeError(
+      all.data().filter((_, i) => i % stride === 0),
+      logits,
+    );
+    return error < (isQuantized ? 0.03 : 2e-3) ? undefined : `the logits are off by ${error}`;
+  });
+}
+
 /** Gives what became of an endless run, of a bad one, and of the next. */
 async function interrupt(fl, model) {
   const run = (count, options) => model.run({ count: fl.tensor(count), x: fl.tensor(0) }, options);
@@ -72,9 +90,9 @@ async function interrupt(fl, model) {
   ];
 }
 
-/** `fixtures` is the encoded { counter, models }, each model with the outputs that it must give. */
-async function runCoreChecks(fl, fixtures) {
-  const { counter, models } = decode(fixtures);
+/** `fixtures` is the encoded { counter, models, decoders }, each model with the outputs that it must give. */
+async function runCoreChecks(fl, text, fixtures) {
+  const { counter, models, decoders } = decode(fixtures);
   const { build, threads, threadsReason } = await fl.init({ threads: 2 });
   const report = { build, threads, threadsReason, ops: await checkOps(fl) };
   for (const worker of [false, true]) {
@@ -82,6 +100,7 @@ async function runCoreChecks(fl, fixtures) {
     const model = await fl.loadModel(counter, { worker });
     report[worker ? 'inWorker' : 'onThread'] = {
       models: await checkModels(fl, models, worker),
+      decoders: await checkDecoders(text, decoders, worker),
       interrupted: await interrupt(fl, model),
     };
   }

@@ -9,10 +9,16 @@ function mapTensors(values, transform) {
   );
 }
 
+const toTensor = (fl, { dtype, shape, data }) => fl.tensor(data, { dtype, shape });
+
+/** An input that is a tensor already is only borrowed. */
 async function runFourlane(fl, model, inputs) {
-  const tensors = mapTensors(inputs, ({ dtype, shape, data }) => fl.tensor(data, { dtype, shape }));
+  const made = [];
+  const tensors = mapTensors(inputs, (item) =>
+    item instanceof fl.Tensor ? item : made[made.push(toTensor(fl, item)) - 1],
+  );
   const running = model.run(tensors);
-  fl.dispose(tensors);
+  fl.dispose(made);
   const outputs = await running;
   const values = mapTensors(outputs, (tensor) => ({
     dtype: tensor.dtype,
@@ -30,4 +36,4 @@ async function runOrt(ort, session, inputs) {
   return mapValues(outputs, ({ type, dims, data }) => ({ dtype: type, shape: [...dims], data }));
 }
 
-module.exports = { runFourlane, runOrt };
+module.exports = { runFourlane, runOrt, toTensor };

@@ -5,7 +5,9 @@ const { tmpdir } = require('node:os');
 const { join } = require('node:path');
 
 const { COUNTER } = require('./counter.cjs');
+const { gguf } = require('./gguf.cjs');
 const { ROOT } = require('./minilm.cjs');
+const { tinyModel } = require('./tiny-models.cjs');
 const { run } = require('./user-shell.cjs');
 
 const SLOW = 30 * 60_000;
@@ -34,6 +36,10 @@ function installApp(...packages) {
   cpSync(join(ROOT, 'tests/package/app'), app, { recursive: true });
   mkdirSync(join(app, 'public'));
   writeFileSync(join(app, 'public/counter.onnx'), COUNTER);
+  writeFileSync(join(app, 'public/tiny.gguf'), gguf(tinyModel()));
+  cpSync(join(ROOT, 'tests/fixtures/marian/merged'), join(app, 'public/marian'), {
+    recursive: true,
+  });
   return app;
 }
 

@@ -5,10 +5,10 @@ import { launch } from '../runtime/init.js';
 import type { Plan } from '../runtime/plan.js';
 import * as shared from '../shared/engine-side.js';
 import { Cancellation } from './cancellation.js';
-import { type Hosted, type HostedClass, invoke } from './channel.js';
+import { type Chunk, type Hosted, type HostedClass, invoke } from './channel.js';
 import { PackedSession } from './packed-session.js';
 import { beginSlice } from './slices.js';
-import { carrying, type ClassName, type Reply, toReply } from './transport.js';
+import { carrying, type ClassName, moving, type Reply, toReply } from './transport.js';
 
 type Classes = Record<string, HostedClass>;
 
@@ -65,7 +65,11 @@ export class ModelService {
       const model = await this.models.get(id);
       if (model === undefined) throw new FourlaneError('disposed', 'the model was disposed of');
       beginSlice();
-      return invoke(model, name, message, cancellation);
+      const result = await invoke(model, name, message, cancellation);
+      if (name !== 'push') return result;
+      // The bytes were only lent.
+      const { bytes } = message as Chunk;
+      return moving(bytes.buffer, [bytes]);
     });
     this.calls.delete(number);
     return 'value' in reply ? carrying(reply, reply.value) : reply;

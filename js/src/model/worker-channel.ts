@@ -9,7 +9,7 @@ import type { ModelService } from './service.js';
 import { carrying, type ClassName, fromReply, moving, type Reply } from './transport.js';
 
 /** Keeps the copying of a large chunk from holding up the page. */
-const MESSAGE_BYTES = 1 << 22;
+const MESSAGE_BYTES = 1 << 20;
 
 let nextId = 1;
 let shared: Connection | undefined;
@@ -17,6 +17,8 @@ let shared: Connection | undefined;
 /** The one worker that models share. It ends with the last of them. */
 class Connection {
   readonly service: Remote<ModelService>;
+  /** The buffer of the last push, which the worker sends back: new ones would pile up as garbage. */
+  spare: ArrayBuffer | undefined;
   private userCount = 0;
   private readonly worker: ModelWorker;
   private readonly life = new Cancellation();
@@ -43,6 +45,12 @@ class Connection {
       if (--this.userCount === 0) this.dispose();
       return this.userCount > 0;
     };
+  }
+
+  takeBuffer(): ArrayBuffer {
+    const buffer = this.spare ?? new ArrayBuffer(MESSAGE_BYTES);
+    this.spare = undefined;
+    return buffer;
   }
 
   /** Waits for a reply, or for the worker to end. */
@@ -108,8 +116,11 @@ export function openWorkerChannel<T extends Hosted>(kind: ClassName, options: un
     call,
     async push({ file, bytes }, cancellation) {
       for (let start = 0; start < bytes.length; start += MESSAGE_BYTES) {
-        const copy = new Uint8Array(bytes.subarray(start, start + MESSAGE_BYTES));
-        await call('push', moving({ file, bytes: copy }, [copy]), cancellation);
+        const part = bytes.subarray(start, start + MESSAGE_BYTES);
+        const copy = new Uint8Array(connection.takeBuffer(), 0, part.length);
+        copy.set(part);
+        const message = moving({ file, bytes: copy }, [copy]);
+        connection.spare = await call<ArrayBuffer>('push', message, cancellation);
       }
     },
     dispose() {

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { open, realpath, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -8,7 +7,7 @@ async function replace(path: string, bytes: Uint8Array): Promise<void> {
   const target = await realpath(path).catch(() => path);
   const old = await stat(target).catch(() => undefined);
   if (old?.isFile() === false) throw new Error('it is not a regular file');
-  const draft = join(dirname(target), `.${randomUUID()}.partial`);
+  const draft = join(dirname(target), `.${crypto.randomUUID()}.partial`);
   try {
     const file = await open(draft, 'wx', old?.mode);
     try {

@@ -1,5 +1,5 @@
-import { createReadStream, readFileSync } from 'node:fs';
-import { realpath, stat } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
+import { open, realpath, stat } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { setImmediate, setTimeout } from 'node:timers/promises';
@@ -15,7 +15,7 @@ import { fetchWasm } from './fetch-wasm.js';
 import { packageFile, requireFile } from './package-files.js';
 import type { ByteStream, Platform } from './platform.js';
 
-const FILE_CHUNK_BYTES = 1 << 20;
+const FILE_CHUNK_BYTES = 1 << 18;
 
 /** Flags such as --input-type or --require are for the user's program, not for our threads. */
 const execArgv: string[] = [];
@@ -50,7 +50,16 @@ async function streamFile(location: string): Promise<ByteStream> {
   const path = pathOf(location);
   const stats = await stat(path);
   async function* chunks(): AsyncIterable<Uint8Array> {
-    yield* createReadStream(path, { highWaterMark: FILE_CHUNK_BYTES });
+    const file = await open(path);
+    try {
+      for (;;) {
+        const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(FILE_CHUNK_BYTES));
+        if (bytesRead === 0) return;
+        yield buffer.subarray(0, bytesRead);
+      }
+    } finally {
+      await file.close();
+    }
   }
   return { chunks: chunks(), size: stats.isFile() ? stats.size : undefined };
 }

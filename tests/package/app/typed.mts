@@ -1,4 +1,5 @@
 import * as fl from 'fourlane';
+import { init } from 'fourlane/inline';
 import * as nn from 'fourlane/nn';
 import { AdamW } from 'fourlane/optim';
 
@@ -11,6 +12,7 @@ export function train(x: fl.Tensor, y: fl.Tensor): number {
 }
 
 export async function use(): Promise<readonly number[]> {
+  await init({ wasm: new Uint8Array() });
   using model = await fl.loadModel('model.onnx');
   using x: fl.Tensor = fl
     .tensor([[1, 2]])

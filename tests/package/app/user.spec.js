@@ -1,6 +1,7 @@
 const fl = require('fourlane');
 const nn = require('fourlane/nn');
 const { SGD } = require('fourlane/optim');
+const { loadTranslator } = require('fourlane/text');
 
 test('trains a layer', async () => {
   await fl.init();
@@ -10,6 +11,12 @@ test('trains a layer', async () => {
   optimizer.minimize(() => nn.mseLoss(layer.forward(fl.ones([1, 1])), fl.full([1, 1], 4)));
   expect(layer.weight).toBeInstanceOf(fl.Tensor);
   expect(layer.weight.item()).toBe(2);
+});
+
+test('translates in the worker', async () => {
+  const translator = await loadTranslator('public/marian', { worker: true });
+  expect(await translator.translate('Two.', { prefix: '>>deu<<' })).toBe('zwei.');
+  translator.dispose();
 });
 
 test('runs a model', async () => {
