@@ -48,11 +48,30 @@ def spectrogram(repository, source, target):
 
 
 def translations(repository, target):
+    from transformers import AutoModelForSeq2SeqLM
+
+    translate(AutoModelForSeq2SeqLM.from_pretrained(repository), repository, target)
+
+
+def quantized_translations(repository, encoder, decoder, target):
+    """The same from int8 files, on ONNX Runtime."""
+    from onnxruntime import InferenceSession
+    from optimum.onnxruntime import ORTModelForSeq2SeqLM
+    from transformers import AutoConfig
+
+    model = ORTModelForSeq2SeqLM(
+        config=AutoConfig.from_pretrained(repository),
+        encoder_session=InferenceSession(encoder),
+        decoder_session=InferenceSession(decoder),
+    )
+    translate(model, repository, target)
+
+
+def translate(model, repository, target):
     """What Transformers' `generate` makes of declaration.json, with 1 beam and with 4."""
-    from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+    from transformers import AutoTokenizer
 
     tokenizer = AutoTokenizer.from_pretrained(repository)
-    model = AutoModelForSeq2SeqLM.from_pretrained(repository)
 
     def generate(sentence, beams):
         result = model.generate(
@@ -85,6 +104,7 @@ def translations(repository, target):
 
 COMMANDS = {
     "translations": translations,
+    "quantized_translations": quantized_translations,
     "timm": from_timm,
     "transformers": from_transformers,
     "spectrogram": spectrogram,

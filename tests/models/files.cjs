@@ -57,6 +57,7 @@ const FILES = {
   t5EncoderQ8: `${T5}/onnx/encoder_model_quantized.onnx`,
   t5DecoderQ8: `${T5}/onnx/decoder_model_merged_quantized.onnx`,
   t5Translations: `${T5}/parts/translations.json`,
+  t5TranslationsQ8: `${T5}/parts/translations_quantized.json`,
   gpt2: `${GPT2}/onnx/model.onnx`,
   gpt2Q8: `${GPT2}/onnx/model_quantized.onnx`,
   silero: 'silero/silero_vad_v5.onnx',

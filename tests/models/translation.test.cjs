@@ -50,12 +50,15 @@ describe('T5-small in float32', () => {
   });
 });
 
-test.each([1, 4])('in int8, %i beams keep nine words in ten', async (beams) => {
+test.each([1, 4])('in int8, %i beams stay as close to float32 as ONNX Runtime's do', async (beams) => {
   const translator = await loadTranslator(pathOf(REPOSITORIES.T5), { quantized: true });
   const ours = (await translator.translate(TEXT, { ...GERMAN, beams })).split('\n');
   translator.dispose();
-  const exact = EXPECTED.map((each) => (beams === 1 ? each.greedy.text : each.beams.texts[0]));
-  expect(overlap(ours, exact)).toBeGreaterThan(0.9);
+  const [exact, theirs] = [EXPECTED, readJson(FILES.t5TranslationsQ8)].map((results) =>
+    results.map((each) => (beams === 1 ? each.greedy.text : each.beams.texts[0])),
+  );
+  // Rounding sends each runtime its own way, which on this much text is worth a few words in 100.
+  expect(overlap(ours, exact)).toBeGreaterThan(overlap(theirs, exact) - 0.03);
 });
 
 test('a shortlist that holds the right words changes nothing', async () => {
