@@ -5,6 +5,7 @@ const { mapValues } = require('../support/values.cjs');
 const { EAGER_CASES } = require('./eager-cases.cjs');
 const { EAGER_RUNTIMES } = require('./eager-runtimes.cjs');
 const { TEXT_RUNTIMES } = require('./text-runtimes.cjs');
+const { TRANSLATION_RUNTIMES } = require('./translation-runtimes.cjs');
 const { webProbes } = require('./web-probes.cjs');
 const { WORKLOADS } = require('./workloads.cjs');
 
@@ -35,6 +36,7 @@ const RUNTIMES = {
       };
     },
     languageModel: async (...args) => TEXT_RUNTIMES.fourlane(await load('text'))(...args),
+    translator: async (...args) => TRANSLATION_RUNTIMES.fourlane(await load('text'))(...args),
     tiny: () => fl.tensor(TINY),
     add: (a, b) => a.add(b),
   }),
@@ -52,6 +54,18 @@ const RUNTIMES = {
           isAsync: true,
         };
       },
+    };
+  },
+
+  // Transformers.js is given the ONNX Runtime above, which in Node it would not choose.
+  transformers: (ort, threads, load) => {
+    RUNTIMES.ort(ort, threads);
+    globalThis[Symbol.for('onnxruntime')] = ort;
+    // Unless this is set, it fetches the runtime from a CDN.
+    ort.env.wasm.wasmPaths = {};
+    return {
+      translator: async (...args) =>
+        TRANSLATION_RUNTIMES.transformers(await load('pipelines'))(...args),
     };
   },
 
@@ -132,6 +146,12 @@ function contestant({ load, locate, read }) {
     },
     predict: (prompt) => job.predict(prompt),
     complete: (prompt, count) => job.complete(prompt, count),
+
+    async prepareTranslation(folder, quantized, text) {
+      await job?.release();
+      job = { ...(await runtime.translator(locate(folder), quantized, text)), isAsync: true };
+      return job.run();
+    },
 
     /** Gives the times of the calls that fit in `duration`, in groups long enough for a coarse clock. */
     async measure(duration) {

@@ -39,7 +39,14 @@ export async function chromiumHost(folders) {
     outfile: join(folders[0], 'page.js'),
     bundle: true,
     format: 'esm',
-    external: ['/web.mjs', '/optim.mjs', '/text.mjs', '/ort.wasm.min.mjs', '/wllama*'],
+    external: [
+      '/web.mjs',
+      '/optim.mjs',
+      '/text.mjs',
+      '/ort.wasm.min.mjs',
+      '/wllama*',
+      '/@huggingface/*',
+    ],
     logLevel: 'error',
   });
   await writeFile(

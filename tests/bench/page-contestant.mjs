@@ -6,6 +6,8 @@ const MODULES = {
   text: () => import('/text.mjs'),
   wllama2: () => import('/wllama2/esm/index.js'),
   wllama3: () => import('/wllama3/esm/index.js'),
+  transformers: () => MODULES.ort(),
+  pipelines: () => import('/@huggingface/transformers/dist/transformers.js'),
   jax: () => {
     // It takes one thread per core.
     Object.defineProperty(navigator, 'hardwareConcurrency', { value: 1 });

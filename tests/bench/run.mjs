@@ -1,5 +1,6 @@
 // Times Fourlane beside its peers: each in its own process, turn about, outputs compared first.
-// Usage: npm run bench -- [--suite models,eager,text,web] [--host node,relaxed-node,chromium]
+// Usage: npm run bench -- [--suite models,eager,text,translation,web]
+//                         [--host node,relaxed-node,chromium]
 //                         [--threads 1,2] [--only pattern] [--peers wllama2,wllama3,native]
 
 import { existsSync } from 'node:fs';
@@ -28,12 +29,13 @@ import {
 } from './race.mjs';
 import { benchmarkText } from './text.mjs';
 import { PEER_MODULES } from './text-files.mjs';
+import { benchmarkTranslation, TRANSFORMERS_MODULES } from './translation.mjs';
 import { benchmarkWeb } from './web.mjs';
 import { WORKLOADS } from './workloads.cjs';
 
 const { values: options } = parseArgs({
   options: {
-    suite: { type: 'string', default: 'models,eager,text' },
+    suite: { type: 'string', default: 'models,eager,text,translation' },
     host: { type: 'string', default: 'node,relaxed-node,chromium' },
     threads: { type: 'string', default: '1,2' },
     peers: { type: 'string', default: 'wllama2,wllama3,native' },
@@ -88,7 +90,7 @@ async function benchmarkModels(host, folder) {
 const folder = await mkdtemp(join(tmpdir(), 'fourlane-bench-'));
 try {
   await downloadMiniLm();
-  const folders = [folder, cachePath('models'), PEER_MODULES];
+  const folders = [folder, cachePath('models'), PEER_MODULES, TRANSFORMERS_MODULES];
   for (const { name } of WORKLOADS.filter(isMissing)) {
     if (isWanted(name)) console.log(`Skipping "${name}": \`npm run models\` gets its file.`);
   }
@@ -112,6 +114,8 @@ try {
         const peers = options.peers.split(',');
         await benchmarkText(host, HOSTS.node(), { isWanted, peers, threadCounts });
       }
+      if (options.suite.includes('translation'))
+        await benchmarkTranslation(host, { isWanted, threadCounts });
       if (options.suite.includes('web')) await benchmarkWeb(host, folders);
       done.add(host.name);
     } finally {

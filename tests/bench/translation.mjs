@@ -7,7 +7,15 @@ import { run } from '../../js/scripts/shell.mjs';
 import { installOnce } from '../../js/scripts/toolchain.mjs';
 import { REPOSITORIES } from '../models/files.cjs';
 import { installTransformers, VERSIONS } from '../support/transformers-js.cjs';
-import { figure, median, MODERATE, printHeader, printRow, ratio, withContestants } from './race.mjs';
+import {
+  figure,
+  median,
+  MODERATE,
+  printHeader,
+  printRow,
+  ratio,
+  withContestants,
+} from './race.mjs';
 import { TEXTS } from './translation-runtimes.cjs';
 
 const VERSION = VERSIONS.at(-1);
@@ -52,13 +60,20 @@ export async function benchmarkTranslation(host, { isWanted, threadCounts }) {
   await run(process.execPath, ['tests/models/prepare.mjs', '^t5(En|De)coder']);
   await installOnce(PEER_FOLDER, (folder) => installTransformers(folder, VERSION));
   for (const threads of threadCounts) {
-    await withContestants(host, ['fourlane', 'transformers'], threads, async (contestants, { build }) => {
-      console.log(`\n${host.name}, ${build}, threads: ${threads}. Beside Transformers.js ${VERSION}. Times in ms.`);
-      printHeader('Greedy translation', 'Fourlane', 'Peer', 'Speed-up');
-      for (const row of rows) {
-        const [ours, theirs] = await timeRow(contestants, row);
-        printRow(row.name, figure(ours), figure(theirs), ratio(theirs / ours));
-      }
-    });
+    await withContestants(
+      host,
+      ['fourlane', 'transformers'],
+      threads,
+      async (contestants, { build }) => {
+        console.log(
+          `\n${host.name}, ${build}, threads: ${threads}. Beside Transformers.js ${VERSION}. Times in ms.`,
+        );
+        printHeader('Greedy translation', 'Fourlane', 'Peer', 'Speed-up');
+        for (const row of rows) {
+          const [ours, theirs] = await timeRow(contestants, row);
+          printRow(row.name, figure(ours), figure(theirs), ratio(theirs / ours));
+        }
+      },
+    );
   }
 }

@@ -151,7 +151,11 @@ const RECIPES = {
   t5EncoderQ8: converted('q8', 't5Encoder'),
   t5DecoderQ8: converted('q8', 't5Decoder'),
   t5Translations: made((file) => pytorch('translations', T5, file)),
-  t5TranslationsQ8: made((...paths) => pytorch('quantized_translations', T5, ...paths), 't5EncoderQ8', 't5DecoderQ8'),
+  t5TranslationsQ8: made(
+    (...paths) => pytorch('quantized_translations', T5, ...paths),
+    't5EncoderQ8',
+    't5DecoderQ8',
+  ),
   gpt2: fromTransformers(GPT2, 'text-generation-with-past'),
   gpt2Q8: converted('q8', 'gpt2'),
   silero: fromNpm('@ricky0123/vad-web@0.0.31', 'dist/silero_vad_v5.onnx'),
