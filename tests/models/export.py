@@ -55,14 +55,17 @@ def translations(repository, target):
 
 def quantized_translations(repository, encoder, decoder, target):
     """The same from int8 files, on ONNX Runtime."""
-    from onnxruntime import InferenceSession
+    from onnxruntime import InferenceSession, SessionOptions
     from optimum.onnxruntime import ORTModelForSeq2SeqLM
-    from transformers import AutoConfig
+    from transformers import AutoConfig, GenerationConfig
 
+    options = SessionOptions()
+    options.intra_op_num_threads = 1
     model = ORTModelForSeq2SeqLM(
         config=AutoConfig.from_pretrained(repository),
-        encoder_session=InferenceSession(encoder),
-        decoder_session=InferenceSession(decoder),
+        generation_config=GenerationConfig.from_pretrained(repository),
+        encoder_session=InferenceSession(encoder, options),
+        decoder_session=InferenceSession(decoder, options),
     )
     translate(model, repository, target)
 

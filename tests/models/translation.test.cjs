@@ -50,16 +50,19 @@ describe('T5-small in float32', () => {
   });
 });
 
-test.each([1, 4])('in int8, %i beams stay as close to float32 as ONNX Runtime's do', async (beams) => {
-  const translator = await loadTranslator(pathOf(REPOSITORIES.T5), { quantized: true });
-  const ours = (await translator.translate(TEXT, { ...GERMAN, beams })).split('\n');
-  translator.dispose();
-  const [exact, theirs] = [EXPECTED, readJson(FILES.t5TranslationsQ8)].map((results) =>
-    results.map((each) => (beams === 1 ? each.greedy.text : each.beams.texts[0])),
-  );
-  // Rounding sends each runtime its own way, which on this much text is worth a few words in 100.
-  expect(overlap(ours, exact)).toBeGreaterThan(overlap(theirs, exact) - 0.03);
-});
+test.each([1, 4])(
+  'in int8, %i beams stay as close to float32 as on ONNX Runtime',
+  async (beams) => {
+    const translator = await loadTranslator(pathOf(REPOSITORIES.T5), { quantized: true });
+    const ours = (await translator.translate(TEXT, { ...GERMAN, beams })).split('\n');
+    translator.dispose();
+    const [exact, theirs] = [EXPECTED, readJson(FILES.t5TranslationsQ8)].map((results) =>
+      results.map((each) => (beams === 1 ? each.greedy.text : each.beams.texts[0])),
+    );
+    // Rounding sends each runtime its own way, which on this much text is worth a few words in 100.
+    expect(overlap(ours, exact)).toBeGreaterThan(overlap(theirs, exact) - 0.03);
+  },
+);
 
 test('a shortlist that holds the right words changes nothing', async () => {
   const expected = EXPECTED.slice(0, 8).map(({ greedy }) => greedy.text);

@@ -47,8 +47,8 @@ export class TranslatorTokenizer {
       (rest, token) => rest.replaceAll(token, () => `${token[0]} ${token.slice(1)}`),
       sentence,
     );
-    const [head = '', code] = LANGUAGE_CODE.exec(prefix) ?? [];
-    const words = prefix.slice(head.length).trim();
+    const code = LANGUAGE_CODE.exec(prefix)?.[1];
+    const words = prefix.replace(LANGUAGE_CODE, '').trim();
     const { ids } = this.tokenizer.encode(words === '' ? text : `${words} ${text}`);
     return code === undefined ? ids : [this.languageToken(code), ...ids];
   }
