@@ -1,3 +1,5 @@
+import { printableLines } from './printable.js';
+
 /** The engine's codes, in the order of its `ErrorCode`. */
 export const ENGINE_ERROR_CODES = [
   'invalid_argument',
@@ -26,7 +28,7 @@ export class FourlaneError extends Error {
     message: string,
     options?: { cause?: unknown },
   ) {
-    super(message, options);
+    super(printableLines(message), options);
   }
 }
 

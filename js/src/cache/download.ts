@@ -1,8 +1,9 @@
 // Decides what comes from the cache and what from the server, and what is kept.
 
-import type { HubFile } from '../io/hub.js';
-import { type Answer, discard, isOutage, isSameVersion, RemoteFile } from '../io/http.js';
-import type { SourceOptions } from '../io/source.js';
+import { type HubFile, isOnHub } from '../io/hub.js';
+import { type Answer, isOutage, isSameVersion, RemoteFile } from '../io/http.js';
+import type { OpenOptions, SourceOptions } from '../io/source.js';
+import { discard } from '../io/streams.js';
 import { type ByteStream, platform } from '../platform/platform.js';
 import { Copy, removeAll } from './copy.js';
 import type { Store } from './store.js';
@@ -84,19 +85,22 @@ async function throughStore(
 /** Opens a URL, or a file on the hub. */
 export async function download(
   source: string | HubFile,
-  options: SourceOptions,
+  options: OpenOptions,
 ): Promise<ByteStream> {
-  const { signal } = options;
+  const { signal, origins } = options;
   const isUrl = typeof source === 'string';
+  // The hub keeps large files on other hosts, and no model's author decides which.
   const file = isUrl
-    ? new RemoteFile(source, undefined, signal)
+    ? new RemoteFile(source, undefined, signal, isOnHub(source, options) ? undefined : origins)
     : new RemoteFile(source.address, source.token, signal);
   // A query may be a signature that differs each time, and every one would leave a copy.
   const cache = options.cache ?? (isUrl ? undefined : true);
   const isWanted = /^https?:/.test(file.url) && (cache ?? !file.url.includes('?'));
   const { store } = platform();
   const copies = isWanted && store && (await Copy.of(store, file.url).catch(() => undefined));
-  if (!copies) return fromServer(file, await file.get('default'));
   const about = isUrl ? { name: file.url.replace(/\?.*/, ''), isFixed: false } : source;
-  return throughStore(store, copies, file, about, { signal, cache });
+  const stream = copies
+    ? await throughStore(store, copies, file, about, { signal, cache })
+    : fromServer(file, await file.get('default'));
+  return { ...stream, origin: file.origin };
 }

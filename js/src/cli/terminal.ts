@@ -2,24 +2,14 @@
 
 import type { Progress } from 'fourlane';
 
-import { formatTable } from '../table.js';
+import { printableLines } from '../printable.js';
 import type { Arguments } from './command.js';
+
+export { printable } from '../printable.js';
+export { formatTable as table } from '../table.js';
 
 const REDRAW_MS = 100;
 const BAR_WIDTH = 20;
-
-function escaped(character: string): string {
-  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-}
-
-/** For a name, which must keep to its line. */
-export function printable(name: string): string {
-  return name.replace(/\p{Cc}/gu, escaped);
-}
-
-function printableLines(text: string): string {
-  return text.replace(/\r(?=\n)/g, '').replace(/(?![\n\t])\p{Cc}/gu, escaped);
-}
 
 export function write(text: string): void {
   process.stdout.write(printableLines(text));
@@ -45,14 +35,6 @@ export function jsonOf(value: unknown): string {
 /** Prints `value` as one line of JSON if that was asked for, and otherwise the text. */
 export function report(args: Arguments, value: unknown, text: () => string): void {
   print(args.has('json') ? jsonOf(value) : text());
-}
-
-/** The first `numeric` columns are aligned to the right. */
-export function table(rows: string[][], numeric = 0): string {
-  return formatTable(
-    rows.map((cells) => cells.map(printable)),
-    numeric,
-  );
 }
 
 export function megabytes(bytes: number): string {

@@ -4,7 +4,8 @@
 // `If-None-Match`. So versions are compared here, and not by the server.
 
 import { platform } from '../platform/platform.js';
-import { chunksOf } from './streams.js';
+import { fetchWithin } from './redirects.js';
+import { chunksOf, discard } from './streams.js';
 
 /** The pauses before each try to resume. They start over when bytes arrive. */
 const RETRY_MS = [100, 400, 1500];
@@ -22,10 +23,6 @@ export class HttpError extends Error {
 /** Whether a failure says nothing about the file, and may pass. */
 export function isOutage(error: unknown): boolean {
   return !(error instanceof HttpError) || error.status >= 500 || [408, 429].includes(error.status);
-}
-
-export function discard(response: Response): void {
-  response.body?.cancel().catch(() => undefined);
 }
 
 export function requireSuccess(response: Response): void {
@@ -69,11 +66,15 @@ function describe(response: Response, start: number, isOpenEnded: boolean): Answ
 
 export class RemoteFile {
   readonly url: string;
+  /** Where a redirect has led, if there was one. */
+  origin: string | undefined;
 
+  /** With `origins`, a redirect may lead only to those and to the file's own. */
   constructor(
     address: string,
     private readonly token: string | undefined,
     private readonly signal: AbortSignal | undefined,
+    private readonly origins?: readonly string[],
   ) {
     try {
       this.url = new Request(address).url.replace(/#.*/s, '');
@@ -159,7 +160,10 @@ export class RemoteFile {
     const headers = new Headers(Range === undefined ? {} : { Range });
     // `fetch` drops this header at a redirect to another origin.
     if (this.token !== undefined) headers.set('Authorization', `Bearer ${this.token}`);
-    const response = await fetch(this.url, { headers, cache, signal });
+    const response = await (this.origins
+      ? fetchWithin(this.url, this.origins, { headers, cache, signal })
+      : fetch(this.url, { headers, cache, signal }));
+    if (response.redirected) this.origin = new URL(response.url).origin;
     // The file is empty, or has shrunk.
     if (response.status === 416 && Range !== undefined) {
       discard(response);

@@ -21,6 +21,7 @@ export interface HubFile {
   isFixed: boolean;
 }
 
+const PUBLIC_HUB = 'https://huggingface.co';
 const NAME = /^hf:(?:\/\/)?(\w[\w.-]*\/\w[\w.-]*)(?:@([^/]+))?\/(.+)$/;
 
 export function isHubName(location: string): boolean {
@@ -29,6 +30,14 @@ export function isHubName(location: string): boolean {
 
 function setting(name: string): string | undefined {
   return platform().environment?.(name) || undefined;
+}
+
+function addressOfHub(options: HubOptions): string {
+  return (options.hub || setting('HF_ENDPOINT') || PUBLIC_HUB).replace(/\/+$/, '');
+}
+
+export function isOnHub(url: string, options: HubOptions): boolean {
+  return [PUBLIC_HUB, addressOfHub(options)].some((hub) => url.startsWith(`${hub}/`));
 }
 
 function invalid(problem: string): FourlaneError {
@@ -55,10 +64,9 @@ export function findOnHub(location: string, options: HubOptions): HubFile {
   const token = (options.token ?? (options.hub ? undefined : setting('HF_TOKEN')))?.trim();
   // `fetch` would quote such a token in its error.
   if (token && /[^!-~]/.test(token)) throw invalid('the token has spaces or unusual characters');
-  const hub = options.hub || setting('HF_ENDPOINT') || 'https://huggingface.co';
   return {
     name: `hf:${repository}${revision === 'main' ? '' : `@${escaped[0]}`}/${path}`,
-    address: `${hub.replace(/\/+$/, '')}/${repository}/resolve/${escaped.join('/')}`,
+    address: `${addressOfHub(options)}/${repository}/resolve/${escaped.join('/')}`,
     token: token || undefined,
     isFixed: /^[\da-f]{40}$/.test(revision),
   };

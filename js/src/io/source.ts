@@ -18,6 +18,11 @@ export interface SourceOptions extends HubOptions {
   cache?: boolean;
 }
 
+export interface OpenOptions extends SourceOptions {
+  /** If given, a redirect may lead only to these origins and to the source's own. */
+  origins?: readonly string[];
+}
+
 /** Undefined unless `value` is a buffer, or a view of one. */
 export function toBytes(value: unknown): Uint8Array | undefined {
   if (ArrayBuffer.isView(value))
@@ -40,7 +45,7 @@ function fromResponse(response: Response, signal: AbortSignal | undefined): Byte
   return { chunks: chunksOf(response.body, signal), expectedSize };
 }
 
-async function open(source: Source, options: SourceOptions): Promise<ByteStream> {
+async function open(source: Source, options: OpenOptions): Promise<ByteStream> {
   const { signal, cache = true } = options;
   if (typeof cache !== 'boolean')
     throw new FourlaneError(
@@ -80,7 +85,7 @@ export function nameOf(source: Source): string {
 }
 
 /** Opens a source. A failure, now or in mid-stream, names the source and the cause. */
-export async function openSource(source: Source, options: SourceOptions = {}): Promise<ByteStream> {
+export async function openSource(source: Source, options: OpenOptions = {}): Promise<ByteStream> {
   const explain = (cause: unknown): unknown => {
     if (options.signal?.aborted) return options.signal.reason;
     return cause instanceof FourlaneError ? cause : loadFailure(nameOf(source), cause);

@@ -17,3 +17,7 @@ export async function* chunksOf(
     cancel();
   }
 }
+
+export function discard(response: Response): void {
+  response.body?.cancel().catch(() => undefined);
+}

@@ -1,7 +1,7 @@
-import { openSource, type Source, type SourceOptions } from '../io/source.js';
+import type { Source, SourceOptions } from '../io/source.js';
 import type { ByteStream } from '../platform/platform.js';
 import type { Cancellation } from './cancellation.js';
-import { type ExternalData, findExternalFile } from './external-data.js';
+import { type ExternalData, openExternalFile } from './external-data.js';
 import { MODEL_FILE, type Session } from './session.js';
 
 export interface Progress {
@@ -25,12 +25,12 @@ export interface PushOptions extends SourceOptions {
 /** Gives a session the bytes of an ONNX file that is open, and then those of its external data. */
 export async function pushModel(
   session: Pick<Session, 'push' | 'externalFiles'>,
-  { source, chunks, size, expectedSize = size }: ByteStream & { source: Source },
+  { source, origin, chunks, size, expectedSize = size }: ByteStream & { source: Source },
   options: PushOptions,
   cancellation: Cancellation,
   onParsed?: () => void,
 ): Promise<void> {
-  const { onProgress, externalData = {} } = options;
+  const { onProgress } = options;
   let loaded = 0;
   let total = expectedSize;
   const pushFile = async (file: number, bytes: typeof chunks, wanted: number): Promise<void> => {
@@ -48,7 +48,7 @@ export async function pushModel(
   onParsed?.();
   total = files.reduce((sum, file) => sum + file.size, loaded);
   for (const [index, file] of files.entries()) {
-    const external = await findExternalFile(source, file.location, externalData);
-    await pushFile(index, (await openSource(external, options)).chunks, file.size);
+    const external = await openExternalFile({ source, origin }, file.location, options);
+    await pushFile(index, external.chunks, file.size);
   }
 }

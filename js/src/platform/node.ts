@@ -40,7 +40,7 @@ async function findBeside(location: string, relativePath: string): Promise<strin
   const within = relative(folder, path);
   if (within.split(sep)[0] === '..' || isAbsolute(within))
     throw new Error(
-      "it is a link out of the model's folder; to allow that, give it in the externalData option",
+      "it is a link out of the model's folder; to allow that, give its path yourself",
     );
   if (!(await stat(path)).isFile()) throw new Error('it is not a regular file');
   return path;

@@ -28,6 +28,8 @@ export interface ByteStream {
   size?: number;
   /** A size that is good enough for showing progress. */
   expectedSize?: number;
+  /** The origin that the server has redirected to, if it has. */
+  origin?: string;
 }
 
 /** All that differs between Node and the web. Each entry point sets its own. */

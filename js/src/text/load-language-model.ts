@@ -2,7 +2,14 @@ import type { Source } from '../io/source.js';
 import type { Cancellation } from '../model/cancellation.js';
 import type { Channel } from '../model/channel.js';
 import type { LoadOptions } from '../model/load.js';
-import { CHUNK_BYTES, fileNameOf, findFile, isArray, withSignal } from '../shared/caller-side.js';
+import {
+  CHUNK_BYTES,
+  confined,
+  fileNameOf,
+  findBeside,
+  isArray,
+  withSignal,
+} from '../shared/caller-side.js';
 import type { DecoderOptions } from './decoder.js';
 import { invalid } from './generate-options.js';
 import { LanguageModel } from './language-model.js';
@@ -25,7 +32,7 @@ function validate({ contextLength = 1, cacheDtype = 'float16' }: DecoderOptions)
 }
 
 /** The shards after the first: those that were given, or else those that its name points to. */
-function otherShards([first, ...given]: readonly Source[], count: number): Source[] {
+async function otherShards([first, ...given]: readonly Source[], count: number): Promise<Source[]> {
   if (given.length === count - 1) return given;
   const name = fileNameOf(first) ?? '';
   if (given.length > 0 || !FIRST_SHARD.test(name)) {
@@ -34,10 +41,11 @@ function otherShards([first, ...given]: readonly Source[], count: number): Sourc
       `the model is in ${count} ${count === 1 ? 'file' : 'shards'}, not ${given.length + 1}; give them all in order, or a first one whose name ends like -00001-of-00003.gguf`,
     );
   }
-  return Array.from({ length: count - 1 }, (_, index) => {
+  const found = Array.from({ length: count - 1 }, (_, index) => {
     const number = String(index + 2).padStart(5, '0');
-    return findFile(first, 'beside', name.replace(FIRST_SHARD, `-${number}$1`)) ?? [];
-  }).flat();
+    return findBeside(first, name.replace(FIRST_SHARD, `-${number}$1`), 'the shard');
+  });
+  return (await Promise.all(found)).filter((shard) => shard !== undefined);
 }
 
 /** Gives the number of shards. */
@@ -78,8 +86,9 @@ export function loadLanguageModel(
     const link = await openChannel(LanguageSession, { contextLength, cacheDtype }, worker);
     try {
       const count = await readHeader(link, 0, shards[0], cancellation);
-      for (const other of otherShards(sources, count)) {
-        const shard = new Shard(other, options);
+      const otherOptions = sources.length > 1 ? options : confined(options, shards[0].origin);
+      for (const other of await otherShards(sources, count)) {
+        const shard = new Shard(other, otherOptions);
         await readHeader(link, shards.push(shard) - 1, shard, cancellation);
         await shard.pause();
       }

@@ -1,10 +1,12 @@
-import type { Source, SourceOptions } from '../io/source.js';
+import type { OpenOptions, Source } from '../io/source.js';
 import { classOf, openSource } from '../shared/caller-side.js';
 
 /** One file of a model, which is read in two goes: its header, and later its weights. */
 export class Shard {
   /** How many bytes have been read and not given back. */
   position = 0;
+  /** Where its server has redirected to, if it has. */
+  origin: string | undefined;
   private chunks: AsyncIterator<Uint8Array> | undefined;
   private chunk: Uint8Array = new Uint8Array();
   /** Where in the file `chunk` begins. */
@@ -12,12 +14,16 @@ export class Shard {
 
   constructor(
     private readonly source: Source,
-    private readonly options: SourceOptions,
+    private readonly options: OpenOptions,
   ) {}
 
   /** Gives undefined at the end. `position` may be moved back within the bytes that were last read. */
   async read(limit: number): Promise<Uint8Array | undefined> {
-    this.chunks ??= (await openSource(this.source, this.options)).chunks[Symbol.asyncIterator]();
+    if (this.chunks === undefined) {
+      const { chunks, origin } = await openSource(this.source, this.options);
+      this.chunks = chunks[Symbol.asyncIterator]();
+      this.origin = origin;
+    }
     while (this.chunkStart + this.chunk.length <= this.position) {
       const next = await this.chunks.next();
       if (next.done) return undefined;
