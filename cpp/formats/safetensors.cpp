@@ -15,6 +15,8 @@ namespace {
 constexpr std::size_t kLengthBytes = 8;
 /// The limit of the reference implementation.
 constexpr std::uint64_t kMaxHeaderBytes = 100'000'000;
+/// Tensors and keys of the metadata together.
+constexpr std::size_t kMaxEntries = 1 << 18;
 constexpr std::string_view kMetadataKey = "__metadata__";
 constexpr std::array<std::string_view, kDTypeCount> kDTypeNames{
     "BOOL", "U8", "U16", "U32", "U64", "I8", "I16", "I32", "I64", "F16", "BF16", "F32", "F64"};
@@ -57,13 +59,20 @@ void Reader::push_header(std::span<const std::byte>& chunk) {
 void Reader::parse_header() {
   std::multimap<std::array<std::int64_t, 2>, Entry> by_position;
   JsonReader json(std::string_view(header_).substr(kLengthBytes));
+  const auto make_room = [&] {
+    if (archive_.tensors.size() + archive_.metadata.size() == kMaxEntries)
+      fail(ErrorCode::unsupported, "the file has over {} tensors and keys", {kMaxEntries});
+  };
   json.read_object([&](const std::string& name) {
     if (name == kMetadataKey) {
-      if (!json.skip_null())
-        json.read_object(
-            [&](const std::string& key) { archive_.metadata[key] = json.read_string(); });
+      if (json.skip_null()) return;
+      json.read_object([&](const std::string& key) {
+        make_room();
+        archive_.metadata[key] = json.read_string();
+      });
       return;
     }
+    make_room();
     std::string dtype;
     Dims shape;
     std::vector<std::int64_t> offsets;
@@ -73,7 +82,11 @@ void Reader::parse_header() {
       } else if (key == "shape") {
         json.read_array([&] { shape.push_back(checked_axis_size(json.read_count())); });
       } else if (key == "data_offsets") {
-        json.read_array([&] { offsets.push_back(json.read_count()); });
+        json.read_array([&] {
+          if (offsets.size() == 2)
+            fail(ErrorCode::invalid_model, "\"{}\" has over two offsets", {name});
+          offsets.push_back(json.read_count());
+        });
       } else {
         json.skip_value();
       }

@@ -30,7 +30,13 @@ DecoderLoader::DecoderLoader(DecoderOptions options) : options_(options) {
 }
 
 Index DecoderLoader::push_header(Index shard, std::span<const std::byte> chunk) {
-  return shards_[shard].header.push(chunk);
+  const Index used = shards_[shard].header.push(chunk);
+  std::int64_t total = 0;
+  for (const auto& [index, other] : shards_) total += other.header.size();
+  if (total > gguf::kMaxHeaderBytes)
+    fail(ErrorCode::invalid_model, "the shards have more than {} bytes of headers",
+         {gguf::kMaxHeaderBytes});
+  return used;
 }
 
 bool DecoderLoader::has_header(Index shard) const {

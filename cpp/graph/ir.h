@@ -172,6 +172,8 @@ struct Program {
   /// Gives outputs as they come, rather than dense and with storage of their own.
   bool gives_views = false;
   int slot_count = 0;
+  /// How many more bytes of constants the passes may make than they free.
+  double folding_allowance = 0;
 };
 
 }  // namespace fourlane::graph

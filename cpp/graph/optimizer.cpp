@@ -4,6 +4,7 @@
 
 #include "graph/edit.h"
 #include "graph/lifetimes.h"
+#include "graph/passes/folding.h"
 #include "graph/passes/passes.h"
 
 namespace fourlane::graph {
@@ -28,6 +29,7 @@ Optimizer::Optimizer(Program& program, Level level, Adapter adapt)
       adapt_(std::move(adapt)),
       next_pass_(level == Level::full ? 0 : kPasses.size()) {
   for (Value& value : program.values) remove_if_unread(&value);
+  allow_folding(program);
 }
 
 bool Optimizer::step(const Budget& budget) {

@@ -12,7 +12,6 @@
 namespace fourlane::gguf {
 namespace {
 
-constexpr std::int64_t kMaxHeaderBytes = std::int64_t{128} << 20;
 constexpr std::uint64_t kMaxEntries = 1 << 16;
 constexpr std::uint64_t kMaxElements = 1 << 24;
 constexpr std::uint64_t kMaxFileBytes = std::uint64_t{1} << 48;
@@ -189,6 +188,7 @@ Index HeaderParser::push(std::span<const std::byte> chunk) {
     if (cursor.has_run_out()) break;
     size_ += std::ssize(rest) - std::ssize(cursor.rest());
     limited(size_, kMaxHeaderBytes, "bytes of header");
+    limited(json_.size(), kMaxHeaderBytes, "bytes of metadata");
     rest = cursor.rest();
   }
   if (!is_whole()) {
@@ -256,6 +256,7 @@ void HeaderParser::read_key(Cursor& cursor) {
   --keys_left_;
   element_type_ = element_type;
   elements_left_ = limited(elements, kMaxElements, "elements in an array");
+  element_count_ = limited(element_count_ + elements, kMaxElements, "elements in its arrays");
   if (json_.size() > 1) json_ += ',';
   append_json(json_, key);
   json_ += ':';

@@ -14,6 +14,9 @@
 
 namespace fourlane::gguf {
 
+/// For the headers of all of a model's shards together.
+inline constexpr std::int64_t kMaxHeaderBytes = std::int64_t{128} << 20;
+
 struct TensorEntry {
   std::string name;
   /// Outermost axis first, the reverse of the file's order.
@@ -77,6 +80,8 @@ class HeaderParser {
   std::string pending_;
   std::int64_t size_ = 0;
   std::uint64_t keys_left_ = 0, tensors_left_ = 0, elements_left_ = 0;
+  /// In all the arrays so far.
+  std::uint64_t element_count_ = 0;
   std::uint32_t element_type_ = 0;
   Metadata metadata_;
   std::string json_ = "{";

@@ -1,6 +1,7 @@
 #include "formats/onnx/external_data.h"
 
 #include <cstring>
+#include <map>
 #include <optional>
 
 #include "formats/onnx/schema.h"
@@ -8,6 +9,11 @@
 
 namespace fourlane::onnx {
 namespace {
+
+constexpr int kMaxTensors = 1 << 16;
+/// Tensors may share a file's bytes, but each gets a copy.
+constexpr int kMaxCopies = 8;
+constexpr int kSpareBytes = 64 << 20;
 
 std::optional<std::string_view> find_entry(const Message& tensor, std::string_view key) {
   for (const Message* entry : tensor.messages(TensorProto::external_data)) {
@@ -73,14 +79,20 @@ std::uint64_t stored_size(const Message& tensor) {
 
 std::vector<ExternalFile> ExternalFile::of(std::span<Message* const> tensors) {
   std::vector<ExternalFile> files;
+  std::map<std::string, std::size_t> indices;
+  int count = 0;
+  double tensor_bytes = 0;
   for (Message* tensor : tensors) {
     if (tensor->integer(TensorProto::data_location) == 0) continue;
+    if (++count > kMaxTensors)
+      fail(ErrorCode::unsupported, "the model has over {} external tensors", {kMaxTensors});
     try {
       const std::string location = read_location(*tensor);
       const std::uint64_t begin = read_count(*tensor, "offset", 0);
       const std::uint64_t end = begin + stored_size(*tensor);
-      const auto known = std::ranges::find(files, location, &ExternalFile::location_);
-      ExternalFile& file = known != files.end() ? *known : files.emplace_back();
+      const auto [known, is_new] = indices.emplace(location, files.size());
+      ExternalFile& file = is_new ? files.emplace_back() : files[known->second];
+      tensor_bytes += static_cast<double>(end - begin);
       file.location_ = location;
       file.size_ = std::max(file.size_, end);
       file.parts_.insert(std::ranges::upper_bound(file.parts_, begin, {}, &Part::begin),
@@ -89,6 +101,19 @@ std::vector<ExternalFile> ExternalFile::of(std::span<Message* const> tensors) {
       error.add_context(format_text("tensor \"{}\"", {tensor->text(TensorProto::name)}));
       throw;
     }
+  }
+  double distinct_bytes = 0;
+  for (const ExternalFile& file : files) {
+    std::uint64_t covered = 0;
+    for (const Part& part : file.parts_) {
+      const std::uint64_t begin = std::max(part.begin, covered);
+      covered = std::max(part.end, covered);
+      distinct_bytes += static_cast<double>(covered - begin);
+    }
+  }
+  if (tensor_bytes > kMaxCopies * distinct_bytes + kSpareBytes) {
+    fail(ErrorCode::unsupported, "the external tensors repeat the same bytes over {} times",
+         {kMaxCopies});
   }
   return files;
 }

@@ -15,6 +15,21 @@ namespace {
 constexpr int kMaxDepth = 40;
 /// A few functions that call each other twice could otherwise fill the memory.
 constexpr int kMaxInlinedNodes = 1 << 18;
+constexpr std::uint64_t kMaxInlinedBytes = 1 << 28;
+/// Those that lowering adds count too.
+constexpr std::size_t kMaxValues = 1 << 19;
+constexpr std::size_t kMaxOperands = 1 << 14;
+constexpr std::size_t kMaxAttributes = 1 << 8;
+/// Every node that an operator lowers to keeps a copy.
+constexpr std::size_t kMaxLabelBytes = 256;
+
+void require_at_most(std::size_t count, std::size_t limit, const char* what) {
+  if (count > limit) fail(ErrorCode::unsupported, "there are over {} {}", {limit, what});
+}
+
+void require_few_values(const graph::Program& program) {
+  require_at_most(program.values.size(), kMaxValues, "values in the model");
+}
 
 /// The name of a node's operator, after its domain unless that is the standard one.
 std::string qualified(std::string_view domain, std::string_view name) {
@@ -55,7 +70,8 @@ std::string label_of(const Message& node) {
   std::string_view name = node.text(NodeProto::name);
   const std::vector<std::string_view> outputs = node.texts(NodeProto::output);
   if (name.empty() && !outputs.empty()) name = outputs[0];
-  return format_text("{} node \"{}\"", {node.text(NodeProto::op_type), name});
+  return format_text("{} node \"{}\"", {node.text(NodeProto::op_type).substr(0, kMaxLabelBytes),
+                                        name.substr(0, kMaxLabelBytes)});
 }
 
 }  // namespace
@@ -110,10 +126,18 @@ struct GraphImporter::Shared {
       fail(ErrorCode::unsupported, "the model uses operators that are not supported: {}", {list});
   }
 
+  /// Counts one more use of a function, or of an attribute that was passed to one.
+  void count_inlined(const Message& message) {
+    inlined_bytes += message.footprint();
+    if (inlined_bytes > kMaxInlinedBytes)
+      fail(ErrorCode::unsupported, "the functions expand to over {} MiB", {kMaxInlinedBytes >> 20});
+  }
+
   std::map<std::string, const Message*> functions;
   int depth = 0;
   int open_calls = 0;
   int inlined_nodes = 0;
+  std::uint64_t inlined_bytes = 0;
 };
 
 GraphImporter::GraphImporter(graph::Program& program, const Message& model)
@@ -161,6 +185,9 @@ bool GraphImporter::import_next() {
            "functions and graphs are nested too deeply, or call themselves");
     if (shared_->open_calls > 0 && ++shared_->inlined_nodes > kMaxInlinedNodes)
       fail(ErrorCode::unsupported, "the functions expand to over {} nodes", {kMaxInlinedNodes});
+    require_at_most(proto.texts(NodeProto::input).size(), kMaxOperands, "inputs");
+    require_at_most(proto.texts(NodeProto::output).size(), kMaxOperands, "outputs");
+    require_at_most(proto.messages(NodeProto::attribute).size(), kMaxAttributes, "attributes");
     const Lowering* lowering = find_lowering(proto);
     NodeImport node(*this, proto, lowering != nullptr ? lowering->op : nullptr, label);
     if (lowering != nullptr) {
@@ -169,6 +196,7 @@ bool GraphImporter::import_next() {
       call(*shared_->function_of(proto), proto, node);
     }
     node.finish();
+    require_few_values(program_);
     --shared_->depth;
   } catch (Error& error) {
     error.add_context(label);
@@ -184,12 +212,14 @@ void GraphImporter::call(const Message& function, const Message& proto, NodeImpo
     fail(ErrorCode::invalid_model, "the function has only {} inputs and {} outputs",
          {inputs.size(), outputs.size()});
   }
+  shared_->count_inlined(function);
   GraphImporter body(*this, function);
   body.arguments_ = attributes_of(proto);
   // The function decides which of its attributes matter.
   for (const Attribute& argument : body.arguments_) node.attribute(argument.name);
   for (const Message* fallback : function.messages(FunctionProto::default_attribute))
     body.arguments_.push_back({fallback->text(AttributeProto::name), fallback, &body});
+  require_at_most(body.arguments_.size(), 2 * kMaxAttributes, "attributes and defaults");
   for (int index = 0; index < std::ssize(inputs); ++index)
     body.define(inputs[index], node.optional_in(index));
   ++shared_->open_calls;
@@ -212,12 +242,17 @@ std::vector<Attribute> GraphImporter::attributes_of(const Message& node) const {
     }
     // A reference to an attribute that was not given leaves this one out too.
     const auto found = std::ranges::find(arguments_, reference, &Attribute::name);
-    if (found != arguments_.end()) attributes.push_back({name, found->proto, found->scope});
+    if (found == arguments_.end()) continue;
+    shared_->count_inlined(*found->proto);
+    attributes.push_back({name, found->proto, found->scope});
   }
   return attributes;
 }
 
-void GraphImporter::define(std::string_view name, graph::Value* value) { values_[name] = value; }
+void GraphImporter::define(std::string_view name, graph::Value* value) {
+  require_few_values(program_);
+  values_[name] = value;
+}
 
 graph::Value* GraphImporter::find(std::string_view name) const {
   const auto found = values_.find(name);

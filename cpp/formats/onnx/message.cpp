@@ -88,6 +88,18 @@ Storage Message::fixed_width(int number, Index size) const {
   return storage;
 }
 
+std::uint64_t Message::footprint() const {
+  // The same on every build, so that all refuse the same files.
+  constexpr std::uint64_t kFieldBytes = 64;
+  std::uint64_t bytes = 0;
+  for (const Field& field : fields_) {
+    bytes += kFieldBytes + field.text.size();
+    if (field.blob) bytes += static_cast<std::uint64_t>(field.blob.size());
+    if (field.message) bytes += field.message->footprint();
+  }
+  return bytes;
+}
+
 bool Varint::push(std::uint8_t byte) {
   if (shift_ >= 64) fail(ErrorCode::invalid_model, "a number is longer than 64 bits");
   bits_ |= std::uint64_t{byte & 0x7FU} << shift_;

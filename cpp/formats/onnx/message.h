@@ -40,6 +40,9 @@ class Message {
   /// The bytes of floats or doubles that are `size` wide.
   Storage fixed_width(int number, Index size) const;
 
+  /// About how many bytes it takes in memory, with all that it holds.
+  std::uint64_t footprint() const;
+
  private:
   /// The last occurrence, which is the one that counts.
   const Field* find(int number) const;

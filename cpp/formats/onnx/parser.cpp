@@ -9,6 +9,8 @@ namespace {
 constexpr std::size_t kHeadBytes = 32;
 /// Three levels of messages make one level of nested graph.
 constexpr std::size_t kMaxNesting = 100;
+/// Two bytes of a file can make a field, which takes far more in memory.
+constexpr int kMaxFields = 1 << 22;
 
 }  // namespace
 
@@ -80,6 +82,8 @@ void Parser::begin_field(std::uint64_t tag) {
     case 2: state_ = State::length; break;
     default: fail_corrupt("a field type is invalid");
   }
+  if (++field_count_ > kMaxFields)
+    fail(ErrorCode::unsupported, "the model has over {} fields", {kMaxFields});
   field_ = &levels_.back().message->append(static_cast<int>(tag / 8));
   field_size_ = wire_type == 1 ? 8 : 4;
   field_done_ = 0;

@@ -54,6 +54,7 @@ class Parser {
   std::vector<Level> levels_;
   std::vector<Message*> tensors_;
   std::uint64_t position_ = 0;
+  int field_count_ = 0;
 
   State state_ = State::tag;
   Varint varint_;

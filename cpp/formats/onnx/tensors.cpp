@@ -117,6 +117,7 @@ graph::Port read_port(const Message& proto, int type_field) {
   if (!type.has(TensorTypeProto::shape)) return port;
   std::vector<graph::Port::Axis>& axes = port.axes.emplace();
   for (const Message* dim : type.message(TensorTypeProto::shape).messages(ShapeProto::dim)) {
+    if (axes.size() == kMaxRank) fail_rank_limit();
     const std::int64_t size = dim->has(DimProto::value) ? dim->integer(DimProto::value) : -1;
     axes.push_back(
         {size < 0 ? -1 : checked_axis_size(size), std::string(dim->text(DimProto::param))});

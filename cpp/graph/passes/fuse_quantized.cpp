@@ -1,4 +1,5 @@
 #include "graph/edit.h"
+#include "graph/passes/folding.h"
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/product.h"

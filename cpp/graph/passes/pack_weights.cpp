@@ -1,5 +1,6 @@
 #include <limits>
 #include "graph/edit.h"
+#include "graph/passes/folding.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/product.h"
 #include "ops/convolution.h"
@@ -92,8 +93,9 @@ void pack_weights(Program& program, Node& node) {
   if (node.op == nullptr) return;
   Builder builder(program, node);
   if (is_weight_dequantization(node)) {
+    if (!may_fold(program)) return;
     Tensor packed = packed_quantization(node);
-    replace(node.output(), packed ? builder.constant(std::move(packed))
+    replace(node.output(), packed ? add_folded(builder, std::move(packed), node.inputs)
                                   : apply_or_fold(builder, *node.op, node.inputs, node.attributes));
     return;
   }

@@ -1,5 +1,6 @@
 #include "graph/passes/product.h"
 
+#include "graph/passes/folding.h"
 #include "ops/convolution.h"
 #include "ops/integer_products.h"
 #include "ops/matmul.h"
@@ -43,16 +44,6 @@ Value* Product::build(Builder& builder) const {
                                    : std::vector<double>{});
   all.append(std::array{activates_residual ? 1.0 : 0.0});
   return builder.apply(*op, inputs, all);
-}
-
-Value* apply_or_fold(Builder& builder, const Op& op, const std::vector<Value*>& inputs,
-                     const Attributes& attributes) {
-  std::vector<Tensor> constants;
-  for (const Value* input : inputs) {
-    if (!input->constant) return builder.apply(op, inputs, attributes);
-    constants.push_back(input->constant);
-  }
-  return builder.constant(apply_all(op, constants, attributes));
 }
 
 }  // namespace fourlane::graph

@@ -29,8 +29,4 @@ struct Product {
   Value* build(Builder& builder) const;
 };
 
-/// Applies an op, at once if all its inputs are constants.
-Value* apply_or_fold(Builder& builder, const Op& op, const std::vector<Value*>& inputs,
-                     const Attributes& attributes = {});
-
 }  // namespace fourlane::graph

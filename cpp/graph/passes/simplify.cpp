@@ -1,5 +1,6 @@
 #include "graph/edit.h"
 #include "graph/inference.h"
+#include "graph/passes/folding.h"
 #include "graph/passes/match.h"
 #include "graph/passes/passes.h"
 #include "graph/shape_arithmetic.h"
@@ -29,13 +30,13 @@ bool is_worth_folding(const Node& node) {
 }
 
 Value* fold_constants(Builder& builder, const Node& node) {
-  if (!is_worth_folding(node)) return nullptr;
+  if (!may_fold(builder.program()) || !is_worth_folding(node)) return nullptr;
   std::vector<const Tensor*> inputs;
   inputs.reserve(node.inputs.size());
   for (const Value* input : node.inputs)
     inputs.push_back(input != nullptr ? &input->constant : nullptr);
   try {
-    return builder.constant(apply(*node.op, inputs, node.attributes));
+    return add_folded(builder, apply(*node.op, inputs, node.attributes), node.inputs);
   } catch (const Error&) {
     return nullptr;  // The node may never run; if it does, it reports the error then.
   }
