@@ -17,7 +17,7 @@ target_link_libraries(fourlane_tests PRIVATE fourlane GTest::gtest_main)
 target_precompile_headers(fourlane_tests PRIVATE <gtest/gtest.h> <random> <span>)
 gtest_discover_tests(fourlane_tests DISCOVERY_MODE PRE_TEST)
 
-add_executable(parity_runner ../parity/runner.cpp ../parity/replay.cpp)
+add_executable(parity_runner ../parity/runner.cpp ../parity/replay.cpp ../fuzz/targets.cpp)
 target_compile_options(parity_runner PRIVATE ${FOURLANE_FLAGS})
 target_link_libraries(parity_runner PRIVATE fourlane)
 

@@ -1,14 +1,18 @@
 // Runs parity cases natively. Usage: parity_runner THREADS CASE...
 // A case is a file for `replay`; a GGUF file, whose logits go to a file beside it; or a folder with
 // model.onnx and input0, input1..., to which the runner adds output0, output1... A tensor file is
-// its dtype, rank and sizes as int32, then its elements.
+// its dtype, rank and sizes as int32, then its elements. A file named like 1.onnx.seed goes to that
+// fuzz target, whole and cut off.
 
 #include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <numeric>
+#include <stdexcept>
 #include <string>
 
+#include "../fuzz/targets.h"
+#include "formats/read_file.h"
 #include "fourlane.h"
 #include "replay.h"
 
@@ -64,16 +68,34 @@ void run_decoder(const path& file) {
   }
 }
 
+void run_seed(const path& file) {
+  const std::string format = file.stem().extension().string().substr(1);
+  std::vector<std::byte> bytes;
+  read_chunks(file, [&](std::span<const std::byte> chunk) {
+    bytes.insert(bytes.end(), chunk.begin(), chunk.end());
+    return true;
+  });
+  if (!fuzz::try_file(format, bytes)) throw std::runtime_error("it did not load");
+  for (std::size_t eighths = 0; eighths < 8; ++eighths) {
+    // A late cut may take only what is not needed, such as padding.
+    if (fuzz::try_file(format, std::span(bytes).first(bytes.size() * eighths / 8)) && eighths <= 4)
+      throw std::runtime_error("it loaded although it was cut off");
+  }
+}
+
+void run(const path& file) {
+  if (is_directory(file)) return run_case(file);
+  if (file.extension() == ".gguf") return run_decoder(file);
+  (file.extension() == ".seed" ? run_seed : replay)(file);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   int current = 1;
   try {
     set_thread_count(std::stoi(argv[current]));
-    while (++current < argc) {
-      const path file = argv[current];
-      (is_directory(file) ? run_case : file.extension() == ".gguf" ? run_decoder : replay)(file);
-    }
+    while (++current < argc) run(argv[current]);
   } catch (const std::exception& error) {
     std::cerr << argv[current] << ": " << error.what() << '\n';
     return 1;
