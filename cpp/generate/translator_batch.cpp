@@ -62,9 +62,9 @@ graph::Execution TranslatorBatch::start_encoder() {
   const Index first = encoded_;
   const Index length = source_length(first);
   Index padding = 0;
-  while (++encoded_ < std::ssize(members_) && (encoded_ - first + 1) * length <= kMaxPositions) {
+  for (++encoded_; encoded_ < std::ssize(members_); ++encoded_) {
     padding += length - source_length(encoded_);
-    if (padding > kMaxPadding) break;
+    if (padding > kMaxPadding || (encoded_ - first + 1) * length > kMaxPositions) break;
   }
   std::vector<Tensor> inputs;
   for (const graph::Port& port : translator_.encoder.inputs()) {

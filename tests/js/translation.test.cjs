@@ -172,14 +172,23 @@ describe('a text', () => {
 });
 
 describe('loading', () => {
-  test.each([1, 4])('int8 files translate with %i beams', async (beams) => {
-    const text = 'Nine three seven. Four five six eight zero.';
-    await using(MERGED, { quantized: true }, async (translator) => {
-      expect(await translator.translate(text, { ...GERMAN, beams })).toBe(
-        'neun drei sieben. vier fünf sechs acht null.',
-      );
-    });
-  });
+  // The merged decoder dequantises its output layer, and the split ones multiply by it in integers.
+  test.each(['merged', 'split'])(
+    '%s int8 files translate, and score much as float32 does',
+    async (layout) => {
+      const text = 'Nine three seven. Four five six eight zero.';
+      await using(join(FIXTURES, layout), { quantized: true }, async (translator) => {
+        for (const beams of [1, 4])
+          expect(await translator.translate(text, { ...GERMAN, beams })).toBe(
+            'neun drei sieben. vier fünf sechs acht null.',
+          );
+        const [{ translations }] = await translator.nBest(sources[0], { ...GERMAN, count: 2 });
+        expect(translations.map(({ score }) => score)).toEqual(
+          cases[1].results[0].scores.slice(0, 2).map((score) => expect.closeTo(score, 1)),
+        );
+      });
+    },
+  );
 
   test.each([1, 4])('a shortlist bounds the words of %i beams', async (beams) => {
     const ids = ['▁zwo', '▁drei'].map((piece) => PIECES.indexOf(piece));
@@ -230,7 +239,7 @@ describe('loading', () => {
     for (const [folder, options, code, message] of [
       [join(scratch, 'nowhere'), {}, 'load_failed', /nowhere.config\.json/],
       [
-        join(FIXTURES, 'split'),
+        edited({ 'onnx/encoder_model_quantized.onnx': null }),
         { quantized: true },
         'load_failed',
         /neither onnx\/encoder_model_quantized/,
