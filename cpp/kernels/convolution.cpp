@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/function_ref.h"
 #include "core/storage.h"
 #include "core/thread_pool.h"
 #include "kernels/copy.h"
@@ -16,8 +17,9 @@ namespace {
 using simd::kLanes;
 using simd::unroll;
 
+/// Neighbouring outputs along the last axis. `channels` are those of the output.
 template <class T>
-struct DepthwiseLine {
+struct Line {
   const T *x, *weights, *bias;
   std::span<const Index> taps;
   Index channels, step;
@@ -26,7 +28,7 @@ struct DepthwiseLine {
 
 /// `Pixels` neighbouring outputs, for `Vectors` vectors of channels, which share their weights.
 template <class T, int Pixels, int Vectors, class Load, class Store>
-FOURLANE_INLINE void depthwise_tile(const DepthwiseLine<T>& line, Index pixel, Index channel,
+FOURLANE_INLINE void depthwise_tile(const Line<T>& line, Index pixel, Index channel,
                                     const Load& load, const Store& store) {
   std::array<std::array<simd::Vector<T>, Vectors>, Pixels> sums;
   unroll<Vectors>([&](int v) {
@@ -56,7 +58,7 @@ FOURLANE_INLINE void depthwise_tile(const DepthwiseLine<T>& line, Index pixel, I
 }
 
 template <class T, int Pixels>
-void depthwise_pixels(const DepthwiseLine<T>& line, Index pixel) {
+void depthwise_pixels(const Line<T>& line, Index pixel) {
   Index channel = 0;
   for (; channel + 2 * kLanes<T> <= line.channels; channel += 2 * kLanes<T>) {
     depthwise_tile<T, Pixels, 2>(
@@ -71,19 +73,83 @@ void depthwise_pixels(const DepthwiseLine<T>& line, Index pixel) {
   }
 }
 
-/// A sum over patches is cut into pieces by its shape alone, so threads cannot change it.
-Index piece_count(Index patches, Index result_size) {
-  constexpr Index kMinPatches = 512;
-  constexpr Index kMaxPartialElements = Index{1} << 20;
-  return std::clamp<Index>(std::min(patches / kMinPatches, kMaxPartialElements / result_size), 1,
-                           16);
+/// `Vectors` vectors of outputs for each pixel of a line; or with `AreRows`, that many outputs.
+template <bool AreRows, int Vectors>
+void narrow_pixels(const Line<float>& line, Index count) {
+  constexpr int kPixels = NarrowFilters::kMinWidth;
+  const Index step = line.step;
+  const Index weight_step = AreRows ? kLanes<float> : line.channels;
+  const Index spacing = kLanes<float> * (AreRows ? std::ssize(line.taps) : 1);
+  for (Index next = 0; next < count; next += kPixels) {
+    const Index pixel = std::min(next, count - kPixels);
+    std::array<std::array<simd::F32, Vectors>, kPixels> sums{};
+    const float* x = line.x + pixel * step;
+    const float* weights = line.weights;
+#pragma GCC unroll 1
+    for (const Index tap : line.taps) {
+      std::array<simd::F32, Vectors> right;
+      unroll<Vectors>([&](int v) { right[v] = simd::load(weights + v * spacing); });
+      unroll<kPixels>([&](int p) {
+        const float* from = x + tap + p * step;
+        const simd::F32 left = AreRows ? simd::load(from) : simd::splat(*from);
+        unroll<Vectors>(
+            [&](int v) { sums[p][v] = simd::multiply_add(left, right[v], sums[p][v]); });
+      });
+      weights += weight_step;
+    }
+    unroll<Vectors>([&](int v) {
+      float* out = line.out + pixel * line.channels + v * (AreRows ? 1 : kLanes<float>);
+      if constexpr (AreRows) {
+        const float bias = line.bias != nullptr ? line.bias[v] : 0;
+        unroll<kPixels>(
+            [&](int p) { out[p * line.channels] = simd::sum_lanes(sums[p][v]) + bias; });
+      } else {
+        const auto bias =
+            line.bias != nullptr ? simd::load(line.bias + v * kLanes<float>) : simd::F32{};
+        unroll<kPixels>([&](int p) { simd::store(out + p * line.channels, sums[p][v] + bias); });
+      }
+    });
+  }
 }
+
+constexpr std::array kNarrowKernels{std::array{narrow_pixels<false, 1>, narrow_pixels<false, 2>},
+                                    std::array{narrow_pixels<true, 1>, narrow_pixels<true, 2>}};
 
 Extent piece_of(Index size, Index pieces, Index index) {
   const auto start = [&](Index piece) {
     return static_cast<Index>(std::int64_t{size} * piece / pieces);
   };
   return {start(index), start(index + 1) - start(index)};
+}
+
+/// Part of a line of the output: `count` pixels from `first`, whose patches begin at `offset`.
+struct Segment {
+  Index first, count, offset;
+};
+
+/// Threaded. A pixel costs about `work` multiply-adds. Lines are cut into level parts.
+void for_each_segment(const Patches& patches, Index work, FunctionRef<void(const Segment&)> body) {
+  constexpr Index kMaxCount = 64;
+  const Index width = patches.shape.back();
+  const Index parts = divide_up(width, kMaxCount);
+  const Dims lines = patches.shape.first(patches.shape.size() - 1);
+  const double cycles =
+      static_cast<double>(std::min(width, kMaxCount)) * static_cast<double>(work) / kLanes<float>;
+  parallel_ranges(product(lines) * parts, cycles, [&](Index begin, Index end) {
+    for (Index task = begin; task < end; ++task) {
+      const Extent part = piece_of(width, parts, task % parts);
+      body({task / parts * width + part.first, part.count,
+            offset_of(task / parts, lines, patches.strides) + part.first * patches.strides.back()});
+    }
+  });
+}
+
+/// A sum over patches is cut into pieces by its shape alone, so threads cannot change it.
+Index piece_count(Index patches, Index result_size) {
+  constexpr Index kMinPatches = 512;
+  constexpr Index kMaxPartialElements = Index{1} << 20;
+  return std::clamp<Index>(std::min(patches / kMinPatches, kMaxPartialElements / result_size), 1,
+                           16);
 }
 
 /// Lets `body` add to `pieces` zeroed partial results, and sums those.
@@ -101,34 +167,59 @@ void sum_pieces(Index pieces, Index size, T* out, const Body& body) {
 template <class T>
 void depthwise_convolution(const Patches& patches, const T* x, const T* weights,
                            const Epilogue<T>& epilogue, T* out) {
-  constexpr Index kSegment = 64;
   const Index channels = patches.run_length;
-  const Index width = patches.shape.back();
-  const Index segments = divide_up(width, kSegment);
-  const Dims lines = patches.shape.first(patches.shape.size() - 1);
-  const auto cycles =
-      static_cast<double>(std::min(width, kSegment) * channels * std::ssize(patches.runs)) /
-      kLanes<T>;
-  parallel_ranges(product(lines) * segments, cycles, [&](Index begin, Index end) {
-    for (Index task = begin; task < end; ++task) {
-      const Index first = task % segments * kSegment;
-      const Index count = std::min(kSegment, width - first);
-      const Index step = patches.strides.back();
-      const DepthwiseLine<T> line{
-          x + offset_of(task / segments, lines, patches.strides) + first * step,
-          weights,
-          epilogue.bias,
-          patches.runs,
-          channels,
-          step,
-          out + (task / segments * width + first) * channels};
-      // The last group of pixels may overlap the one before it.
-      for (Index pixel = 0; count >= 4 && pixel < count; pixel += 4)
-        depthwise_pixels<T, 4>(line, std::min(pixel, count - 4));
-      for (Index pixel = 0; count < 4 && pixel < count; ++pixel)
-        depthwise_pixels<T, 1>(line, pixel);
-      epilogue.finish(line.out, line.out - out, count * channels);
+  for_each_segment(patches, channels * std::ssize(patches.runs), [&](const Segment& segment) {
+    const Index count = segment.count;
+    const Line<T> line{x + segment.offset,
+                       weights,
+                       epilogue.bias,
+                       patches.runs,
+                       channels,
+                       patches.strides.back(),
+                       out + segment.first * channels};
+    // The last group of pixels may overlap the one before it.
+    for (Index pixel = 0; count >= 4 && pixel < count; pixel += 4)
+      depthwise_pixels<T, 4>(line, std::min(pixel, count - 4));
+    for (Index pixel = 0; count < 4 && pixel < count; ++pixel) depthwise_pixels<T, 1>(line, pixel);
+    epilogue.finish(line.out, line.out - out, count * channels);
+  });
+}
+
+bool NarrowFilters::are_rows(Index outputs) { return outputs < 4; }
+
+bool NarrowFilters::suit(Index channels, Index outputs, Index taps) {
+  constexpr Index kMaxOutputs = 24;
+  if (taps == 1 || channels * outputs == 0) return false;
+  return are_rows(outputs) ? channels % kLanes<float> == 0
+                           : outputs % kLanes<float> == 0 && outputs <= kMaxOutputs;
+}
+
+void narrow_convolution(const Patches& patches, const float* x, const NarrowFilters& filters,
+                        const Epilogue<float>& epilogue, float* out) {
+  const bool are_rows = NarrowFilters::are_rows(filters.outputs);
+  std::vector<Index> taps;
+  for (const Index run : patches.runs) {
+    for (Index i = 0; i < patches.run_length; i += are_rows ? kLanes<float> : 1)
+      taps.push_back(run + i);
+  }
+  const Index depth = std::ssize(patches.runs) * patches.run_length;
+  const Index outputs = filters.groups * filters.outputs;
+  for_each_segment(patches, outputs * depth / 2, [&](const Segment& segment) {
+    for (Index output = 0, count = 0; output < outputs; output += count) {
+      const Index left = filters.outputs - output % filters.outputs;
+      const Index vectors = std::min<Index>(are_rows ? left : left / kLanes<float>, 2);
+      const Line<float> line{x + segment.offset + output / filters.outputs * filters.channels,
+                             filters.weights + output * (are_rows ? depth : 1),
+                             epilogue.bias != nullptr ? epilogue.bias + output : nullptr,
+                             taps,
+                             outputs,
+                             patches.strides.back(),
+                             out + segment.first * outputs + output};
+      kNarrowKernels[are_rows ? 1 : 0][vectors - 1](line, segment.count);
+      count = are_rows ? vectors : vectors * kLanes<float>;
     }
+    epilogue.finish(out + segment.first * outputs, segment.first * outputs,
+                    segment.count * outputs);
   });
 }
 

@@ -13,6 +13,24 @@ template <class T>
 void depthwise_convolution(const Patches& patches, const T* x, const T* weights,
                            const Epilogue<T>& epilogue, T* out);
 
+/// Filters too few to repay gathering the patches for a product, so these are read where they lie.
+struct NarrowFilters {
+  /// [groups * outputs, depth] if `are_rows`, and otherwise its transpose.
+  const float* weights;
+  /// A run of a patch has the channels of the first group.
+  Index groups, channels, outputs;
+
+  /// Whether vectors run along the depth, as they must with fewer outputs than lanes.
+  static bool are_rows(Index outputs);
+  /// Whether the kernel takes this many channels and outputs in a group, and is the faster way.
+  static bool suit(Index channels, Index outputs, Index taps);
+  static constexpr Index kMinWidth = 4;
+};
+
+/// The last axis of the output has at least `kMinWidth` pixels.
+void narrow_convolution(const Patches& patches, const float* x, const NarrowFilters& filters,
+                        const Epilogue<float>& epilogue, float* out);
+
 /// `out[filter][column]` = the sum over patches of `cotangent[patch][filter] * patch[column]`.
 template <class T>
 void filter_gradient(const Patches& patches, const T* x, const T* cotangent, Index cotangent_stride,

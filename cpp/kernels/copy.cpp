@@ -69,39 +69,42 @@ void transpose_typed(Index rows, Index columns, const T* source, Index source_st
       }
     }
   }
-  for (Index column = square_rows == rows ? square_columns : 0; column < columns; ++column) {
-    for (Index row = column < square_columns ? square_rows : 0; row < rows; ++row) {
-      target[column * target_stride + row] = source[row * source_stride + column];
-    }
-  }
+  // What is left is thin, and is copied along its long side.
+  const bool is_tall = rows > columns && square_columns == 0;
+  const Index whole_rows = is_tall ? rows : square_rows;
+  for (Index column = square_columns; whole_rows > 0 && column < columns; ++column)
+    copy_run(source + column, source_stride, target + column * target_stride, 1, whole_rows);
+  for (Index row = whole_rows; row < rows; ++row)
+    copy_run(source + row * source_stride, 1, target + row, target_stride, columns);
 }
 
 /// The source is dense along `axis` and the target along the last axis: moves cache-sized tiles.
 void copy_transposed(Index element_size, Dims shape, int axis, const std::byte* source,
                      Dims source_strides, std::byte* target, Dims target_strides) {
-  constexpr Index kTileRows = 64;
-  constexpr Index kTileColumns = 32;
+  constexpr Index kThin = 8;
   const Index rows = shape.back();
   const Index columns = shape[axis];
+  const Index tile_rows = columns <= kThin ? 512 : 64;
+  const Index tile_columns = rows <= kThin ? 512 : 32;
   const Index source_stride = source_strides.back();
   const Index target_stride = target_strides[axis];
-  shape.back() = divide_up(rows, kTileRows);
-  shape[axis] = divide_up(columns, kTileColumns);
-  source_strides.back() *= kTileRows;
-  target_strides.back() = kTileRows;
-  source_strides[axis] = kTileColumns;
-  target_strides[axis] *= kTileColumns;
+  shape.back() = divide_up(rows, tile_rows);
+  shape[axis] = divide_up(columns, tile_columns);
+  source_strides.back() *= tile_rows;
+  target_strides.back() = tile_rows;
+  source_strides[axis] = tile_columns;
+  target_strides[axis] *= tile_columns;
   const Index tiles_within_axis = product(shape, axis + 1);
   const auto tile_cycles =
-      static_cast<double>(std::min(rows, kTileRows) * std::min(columns, kTileColumns));
+      static_cast<double>(std::min(rows, tile_rows) * std::min(columns, tile_columns));
   parallel_ranges(product(shape), tile_cycles, [&](Index begin, Index end) {
     Cursor from(shape, source_strides, begin);
     Cursor to(shape, target_strides, begin);
     for (Index tile = begin; tile < end; ++tile, from.advance(), to.advance()) {
-      const Index row = tile % shape.back() * kTileRows;
-      const Index column = tile / tiles_within_axis % shape[axis] * kTileColumns;
-      transpose(element_size, std::min(kTileRows, rows - row),
-                std::min(kTileColumns, columns - column), source + from.offset() * element_size,
+      const Index row = tile % shape.back() * tile_rows;
+      const Index column = tile / tiles_within_axis % shape[axis] * tile_columns;
+      transpose(element_size, std::min(tile_rows, rows - row),
+                std::min(tile_columns, columns - column), source + from.offset() * element_size,
                 source_stride, target + to.offset() * element_size, target_stride);
     }
   });
@@ -113,6 +116,27 @@ void copy_rows(const Dims& shape, const T* source, const Dims& source_strides, T
   const Index source_stride = source_strides.back();
   const Index target_stride = target_strides.back();
   const double cycles = source_stride == 1 ? kCyclesPerByte * sizeof(T) : 1;
+  // For short rows, a cursor's step would cost more than the copy. It then steps by planes.
+  constexpr Index kShortRow = 64;
+  if (const Index width = shape.back(); width <= kShortRow && shape.size() > 1) {
+    const Dims rows = shape.first(shape.size() - 1);
+    const Index source_step = source_strides.back(1);
+    const Index target_step = target_strides.back(1);
+    parallel_ranges(product(rows), 1 + cycles * static_cast<double>(width),
+                    [&](Index begin, Index end) {
+                      Cursor from = row_cursor(rows, source_strides, begin);
+                      Cursor to = row_cursor(rows, target_strides, begin);
+                      for_each_run(rows.back(), begin, end - begin, [&](Index first, Index count) {
+                        const T* row = source + from.offset() + first * source_step;
+                        T* copied = target + to.offset() + first * target_step;
+                        for (; count > 0; --count, row += source_step, copied += target_step)
+                          copy_run(row, source_stride, copied, target_stride, width);
+                        from.advance();
+                        to.advance();
+                      });
+                    });
+    return;
+  }
   parallel_ranges(product(shape), cycles, [&](Index begin, Index end) {
     Cursor from = row_cursor(shape, source_strides, begin);
     Cursor to = row_cursor(shape, target_strides, begin);
@@ -195,6 +219,21 @@ void gather(Index element_size, const void* source, Index groups, Index group_st
         group += group_stride;
         to += count * length;
       });
+    });
+  });
+}
+
+void look_up(Index element_size, const void* table, const std::uint8_t* indices, Index count,
+             void* target) {
+  with_element_size(element_size, [&]<class T>(T) {
+    parallel_ranges(count, 1, [&](Index begin, Index end) {
+      const T* entries = static_cast<const T*>(table);
+      const std::uint8_t* index = indices + begin;
+      T* to = static_cast<T*>(target) + begin;
+      constexpr int kStep = 8;
+      for (; end - begin >= kStep; begin += kStep, index += kStep, to += kStep)
+        simd::unroll<kStep>([&](int i) { to[i] = entries[index[i]]; });
+      for (Index i = 0; i < end - begin; ++i) to[i] = entries[index[i]];
     });
   });
 }

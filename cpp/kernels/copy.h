@@ -26,4 +26,8 @@ void transpose(Index element_size, Index rows, Index columns, const void* source
 void gather(Index element_size, const void* source, Index groups, Index group_stride,
             std::span<const Index> offsets, Index length, void* target);
 
+/// `target[i] = table[indices[i]]`. Threaded.
+void look_up(Index element_size, const void* table, const std::uint8_t* indices, Index count,
+             void* target);
+
 }  // namespace fourlane::kernels

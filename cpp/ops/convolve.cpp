@@ -31,6 +31,31 @@ bool suits_winograd(const Dims& filters, const Window& window, int groups, doubl
          pixels >= kMinPixels;
 }
 
+bool is_narrow(const Dims& filters, int groups) {
+  return kernels::NarrowFilters::suit(filters[1], filters[0] / groups, product(filters, 2));
+}
+
+/// The filters with their own shape, but lying as the kernels that read patches in place want.
+Tensor arranged_filters(const Tensor& filters, DType dtype, bool as_rows) {
+  const Tensor matrix = filter_matrix(filters, dtype);
+  const Tensor rows = views::move_axis(as_rows ? matrix : matrix.dense(), 0, 1);
+  return channels_first(
+      views::reshape(as_rows ? rows.dense() : rows, channels_last(filters).shape()));
+}
+
+void run_narrow(const Convolution& convolution, const Tensor& x, const Tensor& filters,
+                const kernels::Epilogue<float>& epilogue, float* out) {
+  const Index channels = filters.shape()[1];
+  const Index outputs = filters.shape()[0] / convolution.groups;
+  const Windows windows(x, DType::float32, 0, convolution.window, convolution.shape, channels,
+                        true);
+  const Tensor weights =
+      arranged_filters(filters, DType::float32, kernels::NarrowFilters::are_rows(outputs));
+  kernels::narrow_convolution(windows.patches, windows.padded.data<float>(),
+                              {weights.data<float>(), convolution.groups, channels, outputs},
+                              epilogue, out);
+}
+
 void run_winograd(const Convolution& convolution, const Tensor& x, const Tensor& filters,
                   const kernels::Epilogue<float>& epilogue, float* out) {
   const Tensor image = channels_last(x).dense(DType::float32);
@@ -130,16 +155,23 @@ bool select_phase(int axis, Index phase, Window& window, Tensor& filters, Tensor
 
 Tensor pack_filters(const Tensor& filters, const Window& window, int groups, double pixels) {
   const Dims& shape = filters.shape();
-  if (is_depthwise(groups, shape))
-    return views::reshape(views::move_axis(filter_matrix(filters, filters.dtype()).dense(), 0, 1),
-                          shape);
-  if (filters.dtype() == DType::float32 && suits_winograd(shape, window, groups, pixels)) {
+  if (is_depthwise(groups, shape)) return arranged_filters(filters, filters.dtype(), false);
+  // Transformed filters are float32, so large float16 ones would lose the point of their format.
+  constexpr Index kMaxWidenedSize = Index{128} * 128 * 9;
+  if ((filters.dtype() == DType::float32 || filters.size() <= kMaxWidenedSize) &&
+      suits_winograd(shape, window, groups, pixels)) {
     const Tensor points = Tensor::empty(
         DType::float32,
         {kernels::winograd_points(kernels::winograd_side(shape[1], shape[0])), shape[0], shape[1]});
-    kernels::winograd_filters(channels_last(filters).dense().data<float>(), shape[0], shape[1],
-                              points.data<float>());
-    return pack_weights(views::move_axis(points, 1, 2), shape, Layout::winograd_panels);
+    kernels::winograd_filters(channels_last(filters).dense(DType::float32).data<float>(), shape[0],
+                              shape[1], points.data<float>());
+    const Tensor packed =
+        pack_weights(views::move_axis(points, 1, 2), shape, Layout::winograd_panels);
+    return {packed.storage(), filters.dtype(), shape, packed.strides(), 0, packed.layout()};
+  }
+  if (is_narrow(shape, groups)) {
+    return arranged_filters(filters, filters.dtype(),
+                            kernels::NarrowFilters::are_rows(shape[0] / groups));
   }
   const Tensor grouped = views::reshape(channels_last(filters).dense(),
                                         {groups, shape[0] / groups, product(shape, 1)});
@@ -165,8 +197,15 @@ Tensor convolve(const Convolution& convolution, const Tensor& x, const Tensor& f
     run_winograd(convolution, x, weights, output.epilogue<float>(1), out.data<float>());
     return out;
   }
+  const bool is_per_channel = is_depthwise(convolution.groups, filters.shape());
+  if (!is_per_channel && convolution.dtype == DType::float32 &&
+      weights.layout() == Layout::strided && is_narrow(filters.shape(), convolution.groups) &&
+      convolution.shape.back() >= kernels::NarrowFilters::kMinWidth) {
+    run_narrow(convolution, x, weights, output.epilogue<float>(1), out.data<float>());
+    return out;
+  }
   with_floating_type(convolution.dtype, [&]<class T>(T) {
-    if (!is_depthwise(convolution.groups, filters.shape()))
+    if (!is_per_channel)
       return multiply_patches(convolution, x, weights, output.epilogue<T>(1), out.data<T>());
     const Windows windows = depthwise_windows(convolution, x, convolution.shape);
     const Tensor taps = filter_matrix(weights, convolution.dtype).dense();

@@ -137,13 +137,13 @@ void multiply(const Call& call, kernels::Gemm<Word> problem, int left_zero, Weig
 /// A vector of zero points runs along `axis`, counted from the end.
 Tensor centered(const Call& call, int input, Index depth, int axis) {
   constexpr Index kMaxExactDepth = (1 << 24) / (255 * 255);
-  Tensor x = cast(call[input], depth <= kMaxExactDepth ? DType::float32 : DType::float64);
-  if (!call.has(kLeftZero + input)) return x;
+  const DType dtype = depth <= kMaxExactDepth ? DType::float32 : DType::float64;
+  if (!call.has(kLeftZero + input)) return cast(call[input], dtype);
   const Tensor& zero = call[kLeftZero + input];
   Dims shape = zero.size() == 1 ? Dims{} : zero.shape();
   for (int later = 1; zero.rank() == 1 && zero.size() > 1 && later < -axis; ++later)
     shape.push_back(1);
-  return x - cast(reshape(zero, shape), x.dtype());
+  return call[input] - cast(reshape(zero, shape), dtype);
 }
 
 Tensor finish_sums(const Call& call, const Tensor& sums, int field, int axis) {
@@ -218,7 +218,9 @@ Tensor run_conv(const Call& call) {
   const Tensor& filters = call[kRight];
   if (!has_plain_zero_points(call, filters.shape()[0]))
     fail(ErrorCode::shape_mismatch, "the zero points do not fit the filters {}", {filters.shape()});
-  if (call.attributes.integer(kConvGroups) != 1 || filters.size() == 0) return decompose_conv(call);
+  if (filters.size() == 0 ||
+      !suits_integer_kernel(filters.shape(), call.attributes.integer(kConvGroups)))
+    return decompose_conv(call);
   const Dims shape = plain_conv_shape(call);
   FusedOutput output(call, kConvActivation);
   if (!output.fits(shape, 1)) return finish_apart(call, kConvActivation, 1);
@@ -244,6 +246,13 @@ Tensor run_conv(const Call& call) {
 }
 
 }  // namespace
+
+bool suits_integer_kernel(const Dims& filters, int groups) {
+  constexpr Index kMinChannels = 4;
+  constexpr Index kMinDepth = 32;
+  return groups == 1 && filters.size() > 2 &&
+         (filters[1] >= kMinChannels || product(filters, 1) >= kMinDepth);
+}
 
 Tensor pack_integer_weight(const Tensor& weight) {
   const Dims& shape = weight.shape();

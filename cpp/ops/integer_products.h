@@ -15,6 +15,10 @@ enum IntegerInput : std::uint8_t { kLeftZero = kResidual + 1, kRightZero, kProdu
 /// one, which is one value or one per column, they give float32.
 extern const Op kIntegerLinear, kIntegerConv;
 
+/// Whether the integer kernel takes these filters. Groups, and the few short taps of a first layer,
+/// are faster as floats.
+bool suits_integer_kernel(const Dims& filters, int groups);
+
 /// Packs a [depth, columns] matrix, or the filters of a convolution with one group.
 Tensor pack_integer_weight(const Tensor& weight);
 

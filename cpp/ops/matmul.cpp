@@ -4,6 +4,7 @@
 #include "ops/arithmetic.h"
 #include "ops/creation.h"
 #include "ops/fused_output.h"
+#include "ops/indexing.h"
 #include "ops/reduction.h"
 #include "ops/registry.h"
 #include "ops/rules.h"
@@ -156,7 +157,42 @@ Tensor linear_gradient(const Backward& b) {
   return product_gradient(b[kLeft], b[kRight], sum_to_shape(b.cotangent, shape), b.input);
 }
 
+constexpr int kIndices = 2;
+
+Tensor decompose_gather(const Call& call) {
+  return gather(matmul(call[kLeft], call[kRight]), call[kIndices], -1);
+}
+
+/// Multiplies only by the span of columns that the indices reach.
+Tensor run_gather(const Call& call) {
+  const Tensor& indices = call[kIndices];
+  if (indices.size() == 0 || call[kRight].rank() < 2 || !is_signed_integer(indices.dtype()))
+    return decompose_gather(call);
+  Tensor distinct = indices;
+  for (int axis = 0; axis < indices.rank(); ++axis) {
+    if (indices.strides()[axis] == 0) distinct = views::narrow(distinct, axis, 0, 1);
+  }
+  const Tensor list = reshape(distinct, {-1});
+  const auto first = min(list, {0}).item<std::int64_t>();
+  const auto last = max(list, {0}).item<std::int64_t>();
+  if (first < 0 || last >= call[kRight].shape().back()) return decompose_gather(call);
+  return gather(matmul(call[kLeft], slice(call[kRight], -1, first, last + 1)),
+                expand(distinct - static_cast<double>(first), indices.shape()), -1);
+}
+
 }  // namespace
+
+constexpr Op kGatherProduct{
+    .name = "gatherProduct",
+    .required_inputs = 3,
+    .max_inputs = 3,
+    .dtype =
+        [](const Operands& operands) {
+          return promote(operands.dtype(kLeft), operands.dtype(kRight));
+        },
+    .shape = [](const Operands& operands) { return operands.shape(kIndices); },
+    .run = run_gather,
+    .decompose = decompose_gather};
 
 constexpr Op kMatmul{.name = "matmul",
                      .required_inputs = 2,
@@ -178,7 +214,7 @@ constexpr Op kLinear{.name = "linear",
                      .packable_input = kRight};
 
 Family matmul_family() {
-  static constexpr std::array kOps{&kMatmul, &kLinear};
+  static constexpr std::array kOps{&kMatmul, &kLinear, &kGatherProduct};
   return kOps;
 }
 

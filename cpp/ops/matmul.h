@@ -10,6 +10,8 @@ extern const Op kMatmul;
 /// (a, b, bias?, residual?), with the attributes of ops/fused_output.h.
 extern const Op kLinear;
 
+/// (a, b, indices) gathers along the last axis of the product.
+extern const Op kGatherProduct;
 }  // namespace ops
 
 inline Tensor matmul(const Tensor& a, const Tensor& b) { return apply(ops::kMatmul, {&a, &b}); }

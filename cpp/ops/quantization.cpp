@@ -1,7 +1,9 @@
 #include "ops/quantization.h"
 
 #include <cmath>
+#include <concepts>
 
+#include "kernels/copy.h"
 #include "kernels/integer.h"
 #include "kernels/nibbles.h"
 #include "ops/arithmetic.h"
@@ -40,6 +42,21 @@ Tensor run_quantize(const Call& call) {
   kernels::quantize(values.data<float>(), values.size(), call[kScale].item<float>(),
                     call[kZeroPoint].item<std::int32_t>(), call.attributes.integer(0),
                     call.attributes.integer(1), out.data<std::uint8_t>());
+  return views::permute(out, views::inverse_order(order));
+}
+
+Shape lookup_shape(const Operands& operands) {
+  if (size_of(operands.dtype(0)) != 1 || operands.shape(1) != Shape{kByteLevels})
+    fail(ErrorCode::invalid_argument, "takes bytes and a table of {} entries", {kByteLevels});
+  return operands.shape(0);
+}
+
+Tensor run_lookup(const Call& call) {
+  const Dims order = views::memory_order(call[0]);
+  const Tensor bytes = views::permute(call[0], order).dense();
+  const Tensor out = Tensor::empty(call.dtype, bytes.shape());
+  kernels::look_up(size_of(call.dtype), call[1].dense().data(), bytes.data<std::uint8_t>(),
+                   bytes.size(), out.data());
   return views::permute(out, views::inverse_order(order));
 }
 
@@ -121,6 +138,22 @@ constexpr Op kDequantize = elementwise<3>(
     "dequantize", scale_dtype,
     [](simd::FloatVector auto x, auto scale, auto zero_point) { return (x - zero_point) * scale; });
 
+constexpr Op kRoundToLevels = elementwise<3, 2>(
+    "roundToLevels", [](const Operands& /*operands*/) { return DType::float32; },
+    [](std::same_as<simd::F32> auto x, auto scale, auto lowest) {
+      const simd::F32 highest = lowest + simd::constant<kByteLevels - 1.0F>();
+      const simd::F32 level = simd::at_most(simd::at_least(lowest, x / scale), highest);
+      // Adding zero makes a zero positive.
+      return (simd::round_even(level) + 0.0F) * scale;
+    });
+
+constexpr Op kLookUp{.name = "lookUp",
+                     .required_inputs = 2,
+                     .max_inputs = 2,
+                     .dtype = [](const Operands& operands) { return operands.dtype(1); },
+                     .shape = lookup_shape,
+                     .run = run_lookup};
+
 constexpr Op kQuantize{.name = "quantize",
                        .required_inputs = 3,
                        .max_inputs = 3,
@@ -148,8 +181,9 @@ constexpr Op kDequantizeBlocks =
     composite<dequantized_blocks>("dequantizeBlocks", 3, 3, scale_dtype, blocks_shape);
 
 Family quantization_family() {
-  static constexpr std::array kOps{&kDequantize, &kQuantize, &kQuantizationRange, &kUnpackBits,
-                                   &kDequantizeBlocks};
+  static constexpr std::array kOps{&kDequantize, &kQuantize,         &kQuantizationRange,
+                                   &kUnpackBits, &kDequantizeBlocks, &kRoundToLevels,
+                                   &kLookUp};
   return kOps;
 }
 

@@ -13,6 +13,15 @@ extern const Op kDequantize;
 /// to even. Attributes: the lowest and the highest integer.
 extern const Op kQuantize;
 
+inline constexpr int kByteLevels = 256;
+
+/// (x, scale, lowest), which broadcast, gives the nearest of the `kByteLevels` multiples of the
+/// scale that begin at `lowest` times it: what quantising and dequantising would.
+extern const Op kRoundToLevels;
+
+/// (bytes, table) gives the entry for the bits of each byte.
+extern const Op kLookUp;
+
 /// (x) gives the float32 scale and zero point that spread the range of `x`, and 0, over uint8.
 extern const Op kQuantizationRange;
 

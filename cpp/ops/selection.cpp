@@ -77,18 +77,23 @@ Shape elements_shape(const Operands& operands) {
 }
 
 Selection select_elements(const Call& call, Tensor& x) {
-  const Dims& shape = call[1].shape();
-  Selection selection{.storage = allocate(shape, sizeof(Index))};
+  const int axis = normalize_axis(call.attributes.integer(0), x.rank());
+  // Indices that were expanded along the first axis are read once.
+  const bool repeats = axis > 0 && call[1].strides()[0] == 0 && call[1].size() > 0;
+  const Tensor distinct = repeats ? views::narrow(call[1], 0, 0, 1) : call[1];
+  const Dims& shape = distinct.shape();
+  Selection selection{.groups = repeats ? call[1].shape()[0] : 1,
+                      .group_stride = x.strides()[0],
+                      .storage = allocate(shape, sizeof(Index))};
   const std::span offsets = selection.offsets();
   if (offsets.empty()) return selection;
-  const int axis = normalize_axis(call.attributes.integer(0), x.rank());
   Dims other_strides = x.strides();
   const Index stride = std::exchange(other_strides[axis], 0);
   const Index size = x.shape()[axis];
   const Index width = shape.back();
   const Index step = other_strides.back();
   kernels::Cursor row(shape.first(shape.size() - 1), other_strides, 0);
-  IndexReader indices(call[1]);
+  IndexReader indices(distinct);
   for (Index first = 0; first < std::ssize(offsets); first += width, row.advance()) {
     const Index start = row.offset();
     for (Index i = 0; i < width; ++i)

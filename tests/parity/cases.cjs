@@ -26,6 +26,7 @@ for (const family of [
   'recurrent',
   'attention',
   'fused',
+  'rewrites',
   'structure',
   'images',
   'assorted',

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "formats/onnx/lowering.h"
+#include "formats/onnx/node_order.h"
 #include "formats/onnx/outline.h"
 #include "formats/onnx/schema.h"
 #include "formats/onnx/tensors.h"
@@ -168,7 +169,7 @@ GraphImporter::GraphImporter(const GraphImporter& caller, const Message& functio
 void GraphImporter::read_graph(const Message& proto) {
   if (proto.has(GraphProto::sparse_initializer))
     fail(ErrorCode::unsupported, "sparse tensors are not supported");
-  nodes_ = proto.messages(GraphProto::node);
+  nodes_ = in_running_order(proto.messages(GraphProto::node));
   graph::Builder builder(program_, target_);
   for (const Message* tensor : proto.messages(GraphProto::initializer)) {
     define(tensor->text(TensorProto::name), read_constant(builder, *tensor));

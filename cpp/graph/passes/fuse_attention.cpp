@@ -84,6 +84,44 @@ const Node* match_softmax(const Value* weights, const Node& reader, AttentionSet
   return fits ? softmax : nullptr;
 }
 
+/// x, if `value` is x [batch, heads, length, width] with each head repeated.
+Value* unrepeated(const Value* value) {
+  const Value* expanded = operand_of(value, ops::kReshape);
+  const Value* spread = operand_of(expanded, ops::kExpand);
+  Value* x = operand_of(spread, ops::kUnsqueeze);
+  if (x == nullptr || x->rank() != 4 || expanded->rank() != 5 || value->rank() != 4 ||
+      scalar_of(spread->producer->inputs[1]) != 2)
+    return nullptr;
+  Shape shape = *x->type.shape;
+  shape[1] = shape[1] * (*expanded->type.shape)[2];
+  // A size that may be 0 means something else in a target, so the result's is not known.
+  const bool fits = shape == value->type.shape || shape == value->producer->inputs[1]->elements;
+  return fits && shape[1].is_number() && shape[1] != 0 ? x : nullptr;
+}
+
+/// Reads keys and values that several heads share where they lie, rather than from copies.
+void share_heads(Value*& key, Value*& value, Scores& scores) {
+  Value* shared_key = unrepeated(key);
+  Value* shared_value = unrepeated(value);
+  if (shared_key == nullptr || shared_value == nullptr || scores.query->rank() != 4) return;
+  const auto heads = [](const Value* x) { return (*x->type.shape)[1]; };
+  if (heads(scores.query) != heads(key) || heads(key) != heads(value) || heads(key) == 1 ||
+      heads(shared_key) != heads(shared_value))
+    return;
+  key = shared_key;
+  value = shared_value;
+  scores.settings.grouped = true;
+}
+
+Value* key_of(Builder& builder, Value* transposed) {
+  const Dims order = swapped_order(transposed->rank(), -1, -2);
+  const Node* transpose = produced_by(transposed, ops::kTranspose);
+  return transpose != nullptr && transpose->inputs[0]->rank() == order.size() &&
+                 ops::transpose_order(transpose->attributes, order.size()) == order
+             ? transpose->inputs[0]
+             : builder.apply(ops::kTranspose, {transposed}, {order});
+}
+
 }  // namespace
 
 void fuse_attention(Program& program, Node& node) {
@@ -100,8 +138,8 @@ void fuse_attention(Program& program, Node& node) {
   Value* bias = nullptr;
   for (Value* term : scores.biases)
     bias = bias != nullptr ? builder.apply(ops::kAdd, {bias, term}) : term;
-  Value* key = builder.apply(ops::kTranspose, {scores.transposed_key},
-                             {swapped_order(scores.transposed_key->rank(), -1, -2)});
+  Value* key = key_of(builder, scores.transposed_key);
+  share_heads(key, value, scores);
   commit(node, builder.apply(ops::kAttention, {scores.query, key, value, bias, scores.mask},
                              scores.settings.to_attributes()));
 }

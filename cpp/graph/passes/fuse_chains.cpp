@@ -16,9 +16,10 @@ bool is_link(const Node* node) {
   if (node == nullptr || node->op == nullptr || node->op->elementwise == nullptr) return false;
   const DType dtype = node->output()->type.dtype;
   return is_floating(dtype) && std::ranges::all_of(node->inputs, [&](const Value* input) {
-           // Bytes convert exactly, which lets a dequantisation or a choice join a chain.
-           return input->type.dtype == dtype ||
-                  (size_of(input->type.dtype) == 1 && size_of(dtype) >= 4);
+           // These convert exactly, which lets a dequantisation or a choice join a chain.
+           const DType given = input->type.dtype;
+           return given == dtype ||
+                  ((size_of(given) == 1 || given == DType::float16) && size_of(dtype) >= 4);
          });
 }
 

@@ -62,9 +62,9 @@ void use_integers(Program& program, Node& node, Product product) {
     return;
   const Dims& weight = right->inputs[kValues]->constant.shape();
   const bool is_convolution = product.is_convolution();
-  // Grouped filters have no integer kernel.
-  if (is_convolution ? product.attributes.integer(ops::kConvGroups) != 1 || weight.size() < 3
-                     : weight.size() != 2)
+  if (is_convolution
+          ? !ops::suits_integer_kernel(weight, product.attributes.integer(ops::kConvGroups))
+          : weight.size() != 2)
     return;
   for (const int input : {kScale, kZeroPoint}) {
     const Tensor& parameter = right->inputs[input]->constant;
@@ -96,6 +96,30 @@ bool is_weight_dequantization(const Node& node) {
          node.output()->type.shape && std::ranges::all_of(node.inputs, [](const Value* input) {
            return static_cast<bool>(input->constant);
          });
+}
+
+void use_float_filters(Program& program, Node& node) {
+  if (node.op != &ops::kIntegerConv) return;
+  const auto is_single = [&](int input) {
+    const Value* value = node.input(input);
+    return value != nullptr && value->type.shape && product(*value->type.shape) == 1;
+  };
+  const Value* filters = node.inputs[ops::kRight];
+  if (!is_single(ops::kLeftZero) || !is_single(ops::kRightZero) || !is_single(ops::kProductScale) ||
+      !filters->constant || !node.inputs[ops::kRightZero]->constant ||
+      ops::suits_integer_kernel(filters->constant.shape(),
+                                node.attributes.integer(ops::kConvGroups)))
+    return;
+  Builder builder(program, node);
+  Value* x = builder.apply(
+      ops::kDequantize,
+      {node.inputs[ops::kLeft], node.inputs[ops::kProductScale], node.inputs[ops::kLeftZero]});
+  // Differences of bytes are exact in float16.
+  Value* centered = builder.constant(filters->constant.as(DType::float16) -
+                                     node.inputs[ops::kRightZero]->constant.item<double>());
+  commit(node, builder.apply(ops::kConv,
+                             {x, centered, node.inputs[ops::kBias], node.inputs[ops::kResidual]},
+                             node.attributes));
 }
 
 void fuse_quantized(Program& program, Node& node) {

@@ -59,7 +59,7 @@ Tensor packed_quantization(const Node& node) {
 
 bool takes_packed_integers(const Node& node, const Tensor& weight) {
   if (node.op == &ops::kIntegerConv)
-    return weight.rank() > 2 && node.attributes.integer(ops::kConvGroups) == 1;
+    return ops::suits_integer_kernel(weight.shape(), node.attributes.integer(ops::kConvGroups));
   const auto has_one_zero_point = [&](int input, Index columns) {
     const Value* zero = node.input(input);
     return zero == nullptr || (zero->type.shape && (product(*zero->type.shape) == 1 ||

@@ -25,8 +25,23 @@ void fuse_quantized(Program& program, Node& node);
 /// The scale, bias, activation and residual that follow a product or convolution.
 void fuse_linear(Program& program, Node& node);
 
+/// A scaled integer convolution that does not suit the integer kernel becomes a float one.
+void use_float_filters(Program& program, Node& node);
+
 /// Nodes that compute the same thing from the same values.
 void merge_duplicates(Program& program, Node& node);
+
+/// A product from which only some columns are gathered, as for relative positions.
+void fuse_gather(Program& program, Node& node);
+
+/// A costly function of one quantised tensor becomes a table of its 256 results.
+void fuse_lookups(Program& program, Node& node);
+
+/// A quantisation that is undone at once becomes one elementwise op.
+void fuse_roundings(Program& program, Node& node);
+
+/// The float16 results of products, and what follows from them, stay in float32 between ops.
+void widen_halves(Program& program, Node& node);
 
 /// Elementwise ops whose intermediate results nothing else reads.
 void fuse_chains(Program& program, Node& node);

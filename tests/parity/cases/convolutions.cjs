@@ -7,7 +7,18 @@ function windows(add) {
     [[2, 19, 13, 22], [21, 19, 3, 3], { pads: [1, 1, 1, 1] }, 'conv+bias+winograd'],
     [[1, 16, 41, 39], [16, 16, 3, 3], { pads: [0, 2, 3, 0] }, 'conv+bias+winograd'],
     [[1, 272, 5, 4], [260, 272, 3, 3], { auto_pad: 'SAME_UPPER' }, 'conv+bias+winograd'],
-    [[1, 3, 37, 40], [20, 3, 7, 7], { strides: [2, 2], pads: [3, 3, 3, 3] }],
+    [[1, 3, 37, 40], [37, 3, 7, 7], { strides: [2, 2], pads: [3, 3, 3, 3] }],
+    [[2, 3, 9, 139], [24, 3, 3, 3], { strides: [2, 2], pads: [1, 1, 1, 1] }, 'conv+bias'],
+    [
+      [1, 24, 7, 7],
+      [24, 8, 3, 3],
+      { group: 3, pads: [2, 2, 2, 2], dilations: [2, 2] },
+      'conv+bias',
+    ],
+    [[1, 24, 70, 5], [48, 8, 3, 3], { group: 3 }, 'conv+bias'],
+    [[1, 16, 12, 13], [3, 16, 9, 9], { pads: [4, 4, 4, 4] }, 'conv+bias'],
+    [[2, 16, 131], [2, 8, 7], { group: 2 }, 'conv+bias'],
+    [[1, 5, 9, 9], [12, 5, 2, 2], {}, null],
     [[2, 300, 9, 7], [37, 300, 1, 1], {}],
     [[1, 12, 15, 16], [10, 12, 1, 1], { strides: [2, 2] }],
     [[1, 12, 11, 12], [18, 4, 2, 3], { group: 3, auto_pad: 'SAME_LOWER', strides: [1, 2] }],
@@ -20,7 +31,7 @@ function windows(add) {
       `Conv [${input}] [${filters}] ${JSON.stringify(attributes)}`,
       { x: random(input) },
       (g, x) => g.Conv(x, weights(filters), random([filters[0]]), attributes),
-      { operations: [kernel] },
+      { operations: kernel && [kernel] },
     );
   }
   for (const [input, filters, attributes] of [

@@ -1,0 +1,172 @@
+// Patterns that exporters and quantisers write, and that a pass replaces.
+
+const { graph, TYPES } = require('../../support/onnx.cjs');
+const { ints, random, scalar } = require('../../support/values.cjs');
+
+function sharedHeads(add) {
+  const [keys, width] = [21, 16];
+  const inputs = {
+    q: random([2, 6, 5, width]),
+    k: random([2, 2, keys, width], { seed: 1 }),
+    v: random([2, 2, keys, width], { seed: 2 }),
+  };
+  const attend = (axis, spread) => (g, q, k, v) => {
+    const repeat = (x) =>
+      g.Reshape(
+        g.Expand(g.Unsqueeze(x, ints(axis)), ints(2, ...spread, keys, width)),
+        ints(2, 6, keys, width),
+      );
+    return g.MatMul(
+      g.Softmax(g.MatMul(q, g.Transpose(repeat(k), { perm: [0, 1, 3, 2] }))),
+      repeat(v),
+    );
+  };
+  add('attention whose heads are each repeated', inputs, attend(2, [2, 3]), {
+    fixed: true,
+    operations: ['attention'],
+  });
+  add('attention whose heads are repeated as a whole', inputs, attend(1, [3, 2]), { fixed: true });
+}
+
+function relativePositions(add) {
+  for (const [low, high] of [
+    [17, 30],
+    [0, 50],
+    [-9, 9],
+  ]) {
+    add(
+      `a product gathered from ${low} to ${high}`,
+      {
+        q: random([3, 7, 20]),
+        table: random([3, 20, 50]),
+        at: random([1, 7, 9], { dtype: 'int64', low, high }),
+      },
+      (g, q, table, at) =>
+        g.GatherElements(g.MatMul(q, table), g.Expand(at, ints(3, 7, 9)), { axis: -1 }),
+      { operations: ['gatherProduct'] },
+    );
+  }
+  add(
+    'elements by indices that are expanded',
+    { x: random([4, 6, 5]), at: random([1, 3, 5], { dtype: 'int64', low: -3, high: 3 }) },
+    (g, x, at) => {
+      const all = g.Expand(at, ints(3, 3, 5));
+      return [
+        ...[0, 1, 2].map((axis) => g.GatherElements(x, all, { axis })),
+        g.ScatterElements(x, all, random([3, 3, 5]), { axis: 1, reduction: 'add' }),
+      ];
+    },
+  );
+}
+
+function levels(add) {
+  for (const [dtype, low] of [
+    ['uint8', 0],
+    ['int8', -128],
+  ]) {
+    const step = (size, zero) => [scalar(size), scalar(low + zero, dtype)];
+    const round = (g, y, steps) => g.DequantizeLinear(g.QuantizeLinear(y, ...steps), ...steps);
+    const x = random([2, 5, 103], { dtype, low, high: low + 256 });
+    const silu = (g, bytes) => {
+      const y = g.DequantizeLinear(bytes, ...step(1 / 32, 120));
+      return g.Mul(y, round(g, g.Sigmoid(y), step(1 / 256, 0)));
+    };
+    add(`SiLU of ${dtype}`, { x }, (g, x) => silu(g, g.Transpose(x)), { operations: ['lookUp'] });
+    add(
+      `SiLU from ${dtype} to ${dtype}`,
+      { x },
+      (g, x) => [[g.QuantizeLinear(silu(g, x), ...step(1 / 64, 20)), { dtype }]],
+      { operations: ['lookUp'] },
+    );
+    add(
+      `a function of two ${dtype} tensors`,
+      { x, y: random([103], { dtype, low, high: low + 256 }) },
+      (g, x, y) => g.Add(silu(g, x), silu(g, y)),
+      { operations: ['lookUp', 'lookUp', 'add'] },
+    );
+    const floats = { x: random([7, 45], { low: -9, high: 9 }) };
+    add(`rounding to the levels of ${dtype}`, floats, (g, x) => round(g, x, step(0.03, 100)), {
+      operations: ['roundToLevels'],
+    });
+    add(
+      `${dtype} levels that are read in other steps`,
+      floats,
+      (g, x) => g.DequantizeLinear(g.QuantizeLinear(x, ...step(0.03, 100)), ...step(0.03, 99)),
+      { operations: ['quantize', 'dequantize'] },
+    );
+  }
+  for (const [filters, group, kernel] of [
+    [[37, 3, 3, 3], 1, 'conv+bias+relu+packed'],
+    [[6, 1, 3, 3], 3, 'conv+bias+relu'],
+  ]) {
+    add(
+      `a dynamically quantised convolution by [${filters}]`,
+      { x: random([2, 3, 9, 11]) },
+      (g, x) => {
+        const [bytes, scale, zero] = g.DynamicQuantizeLinear(x, { outputs: 3 });
+        const weights = random(filters, { dtype: 'uint8', low: 0, high: 256 });
+        const sums = g.ConvInteger(bytes, weights, zero, scalar(120, 'uint8'), {
+          group,
+          pads: [1, 1, 1, 1],
+        });
+        return g.Relu(
+          g.Add(
+            g.Mul(g.Cast(sums, { to: TYPES.float32 }), g.Mul(scale, scalar(0.01))),
+            random([filters[0], 1, 1]),
+          ),
+        );
+      },
+      {
+        operations: [
+          'quantizationRange',
+          'take',
+          'take',
+          'cast',
+          'quantize',
+          'mul',
+          'dequantize',
+          kernel,
+        ],
+      },
+    );
+  }
+}
+
+function halves(add) {
+  const narrow = (g, x) => g.Cast(x, { to: TYPES.float16 });
+  /** Sixteenths, which float16 holds exactly. */
+  const exact = (shape) => {
+    const whole = random(shape, { low: -16, high: 16 });
+    return { ...whole, data: whole.data.map((element) => Math.round(element) / 16) };
+  };
+  add(
+    'float16 convolutions',
+    { x: exact([1, 16, 9, 10]) },
+    (g, x) => {
+      const features = g.Relu(g.Conv(narrow(g, x), narrow(g, exact([16, 16, 3, 3]))));
+      const gated = g.Mul(features, g.GlobalAveragePool(features));
+      return g.Cast(g.Conv(gated, narrow(g, exact([5, 16, 1, 1]))), { to: TYPES.float32 });
+    },
+    { operations: ['cast', 'cast', 'conv+relu+winograd', 'mean', 'mul', 'conv+packed'] },
+  );
+}
+
+function order(add) {
+  add(
+    'a branch that comes before what it reads',
+    { x: random([5]), flag: scalar(1, 'bool') },
+    (g, x, flag) => {
+      const chosen = g.If(flag, {
+        then_branch: graph({}, (h) => h.Neg('later')),
+        else_branch: graph({}, (h) => h.Abs(x)),
+      });
+      g.Exp('last', { name: 'later' });
+      g.Relu(x, { name: 'last' });
+      return chosen;
+    },
+  );
+}
+
+module.exports = (add) => {
+  for (const family of [sharedHeads, relativePositions, levels, halves, order]) family(add);
+};
