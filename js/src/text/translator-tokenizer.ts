@@ -12,7 +12,7 @@ interface Description {
 
 function createTokenizer(description: Description): Tokenizer {
   const { model } = description;
-  // The files made for OPUS-MT give 2 whatever the vocabulary says, and that is mostly the comma.
+  // The files made for OPUS-MT give 2, whatever the vocabulary says.
   const unknown =
     model.type === 'Unigram' ? model.vocab.findIndex(([piece]) => piece === '<unk>') : -1;
   if (unknown >= 0) model.unk_id = unknown;
