@@ -115,7 +115,12 @@ export async function buildJs() {
     bundle('entry/node-worker', 'node-worker.cjs', node),
     bundle('cli/main', 'cli.cjs', { ...node, external: ['fourlane'] }),
     bundle('entry/web', 'web.mjs', { format: 'esm' }),
-    bundle('entry/web-worker', 'web-worker.js', { format: 'esm' }),
+    // Bundlers copy this file as it is. Minifying its whitespace would drop a comment that Vite reads.
+    bundle('entry/web-worker', 'web-worker.js', {
+      format: 'esm',
+      minifyIdentifiers: true,
+      minifySyntax: true,
+    }),
     ...bundleText('node'),
     ...bundleText('web'),
     ...EXTRAS.filter((name) => name !== 'text').flatMap((name) => [

@@ -64,6 +64,9 @@ const STANDARD_HEADERS = [
   'vector',
 ];
 
+/** The glue names the address of each vector constant, which only the wasm reads. */
+const UNUSED_EXPORTS = /var (__ZN\w+)=Module\["\1"\]=[\de]+;/g;
+
 const UNUSED_DAYS_BEFORE_REMOVAL = 14;
 
 /**
@@ -261,7 +264,8 @@ export async function buildWasm(builds, hosts) {
   const target = join(ROOT, 'dist', 'wasm');
   await mkdir(target, { recursive: true });
   for (const { build, host, folder } of linked) {
-    const glue = await readFile(join(folder, `${build}.${HOSTS[host].linked}`), 'utf8');
+    const text = await readFile(join(folder, `${build}.${HOSTS[host].linked}`), 'utf8');
+    const glue = text.replace(UNUSED_EXPORTS, '');
     await writeFile(
       join(target, `${build}.${HOSTS[host].shipped}`),
       build.endsWith('threads') ? redirectWorkers(glue, host) : glue,

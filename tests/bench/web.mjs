@@ -113,6 +113,7 @@ export async function benchmarkWeb(host, folders) {
     printHeader('Loading MiniLM from', 'Stall, ms', 'Peak, MB', 'Allowed');
     for (const [title, ...how] of loads) {
       const { stall, peak } = await inFreshProcess(host, (one) => measureLoad(one, ...how));
+      if (peak < size / 2) throw new Error('the wrong process was measured: is the machine busy?');
       printRow(title, figure(stall), megabytes(peak), megabytes(1.2 * size + LARGEST_TENSOR_BYTES));
     }
     return await inFreshProcess(host, (one) => measureLife(one, url));
