@@ -4,6 +4,7 @@ const { runFourlane, runOrt, toTensor } = require('../support/runners.cjs');
 const { mapValues } = require('../support/values.cjs');
 const { EAGER_CASES } = require('./eager-cases.cjs');
 const { EAGER_RUNTIMES } = require('./eager-runtimes.cjs');
+const { inputsOf, OPERATOR_CASES } = require('./operator-cases.cjs');
 const { TEXT_RUNTIMES } = require('./text-runtimes.cjs');
 const { TRANSLATION_RUNTIMES } = require('./translation-runtimes.cjs');
 const { webProbes } = require('./web-probes.cjs');
@@ -126,6 +127,19 @@ function contestant({ load, locate, read }) {
       const data = dataFile && new Uint8Array(await read(locate(dataFile)));
       const workload = { ...rest, inputs: () => inputs(data) };
       return begin(() => runtime.prepare(workload, locate(file)), summarise);
+    },
+    prepareOperator(index, size, file) {
+      const { operandsAt, gives } = OPERATOR_CASES[index];
+      const workload = { inputs: () => inputsOf(operandsAt(size)) };
+      const skipMissingKernel = (error) => {
+        if (!error.message.includes('Could not find an implementation')) throw error;
+      };
+      // Half floats come as bits or as numbers. They are positive, so their bits are in order.
+      const bits = ({ buffer, byteOffset, length }) => new Uint16Array(buffer, byteOffset, length);
+      return begin(
+        () => runtime.prepare(workload, locate(file)).catch(skipMissingKernel),
+        gives === 'float16' ? bits : undefined,
+      );
     },
     prepareEager: (index) => begin(() => runtime.eager(EAGER_CASES[index])),
     prepareTraining: (network) => begin(() => runtime.training(network)),

@@ -4,6 +4,7 @@ import { EAGER_CASES, OPS } from './eager-cases.cjs';
 import {
   BRIEF,
   figure,
+  geometricMean,
   printHeader,
   printRow,
   race,
@@ -12,8 +13,6 @@ import {
   withContestants,
 } from './race.mjs';
 
-const geometricMean = (numbers) =>
-  Math.exp(numbers.reduce((sum, x) => sum + Math.log(x), 0) / numbers.length);
 const speedUp = ([ours, ...peers]) => Math.min(...peers.map(({ time }) => time)) / ours.time;
 const columnOf = ({ size, strided }) => (strided ? `${size} str.` : size);
 

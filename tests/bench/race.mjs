@@ -8,8 +8,13 @@ import { relativeError } from '../support/values.cjs';
 export const THOROUGH = { warmUp: 700, turn: 250, rounds: 7, pause: 60 };
 export const MODERATE = { warmUp: 400, turn: 150, rounds: 3, pause: 60 };
 export const BRIEF = { warmUp: 60, turn: 12, rounds: 3, pause: 1 };
+/** For hundreds of short jobs, where the least time is steadier than the median. */
+export const GLANCE = { warmUp: 20, turn: 5, rounds: 3, pause: 0, isLeast: true };
 
 export const median = (times) => times.toSorted((a, b) => a - b)[times.length >> 1];
+
+export const geometricMean = (numbers) =>
+  Math.exp(numbers.reduce((sum, x) => sum + Math.log(x), 0) / numbers.length);
 
 export const figure = (number) => (number >= 100 ? number.toFixed(0) : number.toPrecision(3));
 export const ratio = (number) => `${number.toFixed(2)}x`;
@@ -31,7 +36,7 @@ export function printHeader(...titles) {
 export async function race(
   contestants,
   prepare,
-  { warmUp, turn, rounds, pause },
+  { warmUp, turn, rounds, pause, isLeast },
   tolerance = 1e-4,
 ) {
   const entries = [];
@@ -55,7 +60,10 @@ export async function race(
       times.push(...(await send('measure', turn)));
     }
   }
-  return entries.map(({ first, times }) => ({ first, time: median(times) ?? Infinity }));
+  return entries.map(({ first, times }) => ({
+    first,
+    time: isLeast ? Math.min(...times) : (median(times) ?? Infinity),
+  }));
 }
 
 export async function withContestants(host, names, threads, body) {

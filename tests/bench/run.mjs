@@ -1,5 +1,5 @@
 // Times Fourlane beside its peers: each in its own process, turn about, outputs compared first.
-// Usage: npm run bench -- [--suite models,eager,text,translation,web]
+// Usage: npm run bench -- [--suite models,eager,operators,text,translation,web]
 //                         [--host node,relaxed-node,chromium]
 //                         [--threads 1,2] [--only pattern] [--peers wllama2,wllama3,native]
 
@@ -17,6 +17,7 @@ import { downloadMiniLm } from '../models/download.mjs';
 import { model } from '../support/onnx.cjs';
 import { benchmarkEager } from './eager.mjs';
 import { chromiumHost, nodeHost } from './hosts.mjs';
+import { benchmarkOperators } from './operators.mjs';
 import {
   figure,
   MODERATE,
@@ -35,7 +36,7 @@ import { WORKLOADS } from './workloads.cjs';
 
 const { values: options } = parseArgs({
   options: {
-    suite: { type: 'string', default: 'models,eager,text,translation' },
+    suite: { type: 'string', default: 'models,eager,operators,text,translation' },
     host: { type: 'string', default: 'node,relaxed-node,chromium' },
     threads: { type: 'string', default: '1,2' },
     peers: { type: 'string', default: 'wllama2,wllama3,native' },
@@ -117,6 +118,7 @@ try {
       if (options.suite.includes('translation'))
         await benchmarkTranslation(host, { isWanted, threadCounts });
       if (options.suite.includes('web')) await benchmarkWeb(host, folders);
+      if (options.suite.includes('operators')) await benchmarkOperators(host, folder, isWanted);
       done.add(host.name);
     } finally {
       await host.close();

@@ -1,0 +1,70 @@
+// Single ONNX operators, beside onnxruntime-web, on one thread. Times include copying the inputs in
+// and the outputs out.
+
+import { rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+
+import { model } from '../support/onnx.cjs';
+import { inputsOf, OPERATOR_CASES } from './operator-cases.cjs';
+import {
+  figure,
+  geometricMean,
+  GLANCE,
+  printHeader,
+  printRow,
+  race,
+  ratio,
+  withContestants,
+} from './race.mjs';
+
+const OPSET = 21;
+const COMPARED = ['tiny', 'odd', 'large'];
+/** Ten times the work no longer fits in a cache, so it may take up to this many times as long. */
+const MOST_GROWTH = 40;
+
+function modelOf({ op, attributes, gives, operandsAt }, size) {
+  const operands = operandsAt(size);
+  const inputs = inputsOf(operands, (type) => type);
+  const names = operands.map((operand, i) => (`x${i}` in inputs ? `x${i}` : operand));
+  const build = (g) => [[[g[op](...names, attributes)].flat()[0], { dtype: gives }]];
+  return model(inputs, build, OPSET);
+}
+
+async function raceOperator(contestants, folder, index) {
+  const item = OPERATOR_CASES[index];
+  const timesAt = async (size, entrants) => {
+    const file = `${item.op}-${index}-${size}.onnx`;
+    await writeFile(join(folder, file), modelOf(item, size));
+    const results = await race(entrants, ['prepareOperator', index, size, file], GLANCE, 1e-3);
+    await rm(join(folder, file));
+    return results.map(({ time }) => time);
+  };
+  const times = [];
+  for (const size of COMPARED) times.push(await timesAt(size, contestants));
+  const [tenfold] = await timesAt('tenfold', contestants.slice(0, 1));
+  const [time] = times.at(-1);
+  const gains = times.map(([ours, theirs]) => theirs / ours);
+  return { name: item.name, gains, worst: Math.min(...gains), time, growth: tenfold / time };
+}
+
+export function benchmarkOperators(host, folder, isWanted) {
+  return withContestants(host, ['fourlane', 'ort'], 1, async (contestants, { build }) => {
+    console.log(`\n${host.name}, ${build}, one thread. Ratios of least times, the worst first.`);
+    const rows = [];
+    for (const [index, { name }] of OPERATOR_CASES.entries()) {
+      if (isWanted(name)) rows.push(await raceOperator(contestants, folder, index));
+    }
+    const printGains = (name, gains, ...rest) =>
+      printRow(name, ...gains.map((gain) => (gain < Infinity ? ratio(gain) : '')), ...rest);
+    printHeader('Speed-up over ORT web', ...COMPARED, 'large, µs', '10x work');
+    for (const { name, gains, time, growth } of rows.toSorted((a, b) => a.worst - b.worst))
+      printGains(name, gains, figure(time * 1e3), ratio(growth));
+    const compared = rows.filter(({ worst }) => worst < Infinity);
+    const means = COMPARED.map((_, i) => geometricMean(compared.map(({ gains }) => gains[i])));
+    printGains('Geometric mean', means, '', ratio(geometricMean(rows.map(({ growth }) => growth))));
+    for (const { name } of rows.filter(({ growth }) => growth > MOST_GROWTH)) {
+      console.error(`${name}: ten times the work takes over ${MOST_GROWTH} times as long.`);
+      process.exitCode = 1;
+    }
+  });
+}
