@@ -95,10 +95,11 @@ Index convert_directly(DType from, const void* source, DType to, void* target, I
   using simd::I32;
   constexpr Index kLanes = simd::kLanes<float>;
   const auto* floats = static_cast<const float*>(source);
-  if (from == DType::float32 && to == DType::int32) {
-    simd::transform(
-        static_cast<float*>(target), count,
-        [](simd::F32 x) { return (simd::F32)simd::truncate(x); }, floats);
+  if (size_of(from) == 1 && size_of(to) == 1) {
+    const bool tests = to == DType::boolean;
+    if (tests)
+      map<std::uint8_t, std::uint8_t>(source, target, count, [](auto x) { return x != 0; });
+    if (!tests) std::memcpy(target, source, count);
     return count;
   }
   Index done = 0;
@@ -111,6 +112,14 @@ Index convert_directly(DType from, const void* source, DType to, void* target, I
       const auto masks = (simd::Vector<std::int8_t>)simd::narrow_to_bytes(is_zero(0), is_zero(1),
                                                                           is_zero(2), is_zero(3));
       simd::store(static_cast<std::int8_t*>(target) + done, masks + 1);
+    }
+  } else if (from == DType::float32 && to == DType::int64) {
+    using Wide = simd::Vector<std::int64_t, 2 * simd::kVectorBytes>;
+    for (; done + kLanes <= count; done += kLanes) {
+      const simd::F32 values = simd::load(floats + done);
+      if (simd::any(simd::abs(values) >= simd::constant<0x1p31F>())) break;
+      const Wide whole = __builtin_convertvector(simd::truncate(values), Wide);
+      std::memcpy(static_cast<std::int64_t*>(target) + done, &whole, sizeof whole);
     }
   } else if (to == DType::float32 && (from == DType::boolean || from == DType::uint8)) {
     for (; done + kLanes <= count; done += kLanes) {
@@ -135,6 +144,11 @@ void convert_wide(DType from, const void* source, DType to, void* target, Index 
   with_compute_type(from, [&]<class From>(From) {
     if (to == DType::boolean) {
       map<From, std::uint8_t>(source, target, count, [](From value) { return value != 0; });
+    } else if (from == DType::float32 && compute_type(to) == DType::int32) {
+      simd::transform(
+          static_cast<float*>(target), count,
+          [](simd::F32 x) { return (simd::F32)simd::truncate(x); },
+          static_cast<const float*>(source));
     } else if (from == DType::float64 && is_floating(to) && size_of(to) == 2) {
       map<double, float>(source, target, count, round_to_odd);
     } else {

@@ -1,7 +1,8 @@
 #pragma once
 
 // The elementary functions beyond those of math.h. The float32 results are within 6 ULP on every
-// build. The circular functions of float64, and of float32 past 8192, go through the C library.
+// build. Sines and cosines past 8192, and the inverse circular functions and powers of float64, go
+// through the C library.
 
 #include "kernels/math.h"
 
@@ -108,12 +109,6 @@ FOURLANE_INLINE V atanh(V x) {
   return with_sign_of(x, number<V, 0.5>() * log1p((a + a) / (number<V, 1.0>() - a)));
 }
 
-inline F64 sin(F64 x) {
-  return simd::per_lane([](double v) { return std::sin(v); }, x);
-}
-inline F64 cos(F64 x) {
-  return simd::per_lane([](double v) { return std::cos(v); }, x);
-}
 inline F64 asin(F64 x) {
   return simd::per_lane([](double v) { return std::asin(v); }, x);
 }
@@ -139,23 +134,44 @@ FOURLANE_INLINE F32 reduced_sine(F32 x, F32 turns, F32 parity) {
   return clamp<-1.0F, 1.0F>(multiply_add(r * square, series, r));
 }
 
+FOURLANE_INLINE F64 reduced_sine(F64 x, F64 turns, F64 parity) {
+  F64 r = multiply_add(turns, constant<-0x1.921fb5444p+1>(), x);
+  r = multiply_add(turns, constant<-0x1.68c234c4cp-38>(), r);
+  r = multiply_add(turns, constant<-0x1.98a2e0370p-76>(), r);
+  r = multiply_add(turns, constant<-0x1.cd129024e088ap-114>(), r);
+  r = (F64)((U64)r ^ ((U64)(parity + constant<0x1.8p52>()) << 63));
+  const F64 square = r * r;
+  const F64 sine = multiply_add(
+      r * square,
+      polynomial<-0.16666666666666666, 0.008333333333333333, -0.0001984126984126984,
+                 2.7557319223985893e-06, -2.505210838544172e-08, 1.6059043836821613e-10,
+                 -7.647163731819816e-13, 2.8114572543455206e-15, -8.22063524662433e-18,
+                 1.9572941063391263e-20>(square),
+      r);
+  return simd::abs(sine) > constant<1.0>() ? with_sign_of(sine, constant<1.0>()) : sine;
+}
+
 /// `result` where the reduction of `x` was exact, and `exact(x)` elsewhere.
-FOURLANE_INLINE F32 unless_far(F32 x, F32 result, float (*exact)(float)) {
-  const I32 is_far = simd::abs(x) > constant<8192.0F>();
-  return simd::any(is_far) ? (is_far ? simd::per_lane(exact, x) : result) : result;
+template <class V>
+FOURLANE_INLINE V unless_far(V x, V result, double (*exact)(double)) {
+  const auto is_far = simd::abs(x) > number<V, 8192.0>();
+  const auto rounded = [exact](double v) { return static_cast<simd::Lane<V>>(exact(v)); };
+  return simd::any((I32)is_far) ? (is_far ? simd::per_lane(rounded, x) : result) : result;
 }
 
-FOURLANE_INLINE F32 sin(F32 x) {
-  const F32 a = simd::abs(x);
-  const F32 n = simd::round_even(a * constant<std::numbers::inv_pi_v<float>>());
+template <class V>
+FOURLANE_INLINE V sin(V x) {
+  const V a = simd::abs(x);
+  const V n = simd::round_even(a * number<V, std::numbers::inv_pi>());
   return unless_far(x, with_sign_of(x, reduced_sine(a, n, n)),
-                    [](float v) { return static_cast<float>(std::sin(double{v})); });
+                    [](double v) { return std::sin(v); });
 }
 
-FOURLANE_INLINE F32 cos(F32 x) {
-  const F32 n = simd::floor(x * constant<std::numbers::inv_pi_v<float>>());
-  return unless_far(x, reduced_sine(x, n + constant<0.5F>(), n + constant<1.0F>()),
-                    [](float v) { return static_cast<float>(std::cos(double{v})); });
+template <class V>
+FOURLANE_INLINE V cos(V x) {
+  const V n = simd::floor(x * number<V, std::numbers::inv_pi>());
+  return unless_far(x, reduced_sine(x, n + number<V, 0.5>(), n + number<V, 1.0>()),
+                    [](double v) { return std::cos(v); });
 }
 
 inline constexpr float kPi = std::numbers::pi_v<float>;
@@ -200,22 +216,51 @@ inline F64 pow(F64 x, F64 y) {
   return simd::per_lane([](double a, double b) { return std::pow(a, b); }, x, y);
 }
 
+/// Applies a function of two float64 vectors to float32 ones.
+template <class Function>
+FOURLANE_INLINE F32 in_float64(const Function& function, F32 a, F32 b) {
+  constexpr int kHalf = simd::kLanes<double>;
+  F32 result{};
+  simd::unroll<2>([&](int half) __attribute__((always_inline)) {
+    F64 x{};
+    F64 y{};
+    simd::unroll<kHalf>([&](int lane) {
+      x[lane] = a[half * kHalf + lane];
+      y[lane] = b[half * kHalf + lane];
+    });
+    const F64 part = function(x, y);
+    simd::unroll<kHalf>(
+        [&](int lane) { result[half * kHalf + lane] = static_cast<float>(part[lane]); });
+  });
+  return result;
+}
+
+/// Eight digits of the power of a finite, positive float32.
+FOURLANE_INLINE F64 short_power(F64 x, F64 y) {
+  const WideLogParts parts = split_log(x);
+  const F64 s = parts.excess / (parts.excess + constant<2.0>());
+  constexpr double kTwice = 2 * std::numbers::log2e;
+  const F64 series =
+      polynomial<kTwice, kTwice / 3, kTwice / 5, kTwice / 7, kTwice / 9, kTwice / 11>(s * s);
+  F64 exponent = y * multiply_add(s, series, parts.n);
+  const F64 limit = constant<200.0>();
+  exponent = simd::abs(exponent) > limit ? with_sign_of(exponent, limit) : exponent;
+  const F64 n = simd::round_even(exponent);
+  const F64 r = (exponent - n) * constant<std::numbers::ln2>();
+  return polynomial<1.0, 1.0, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720, 1.0 / 5040>(r) *
+         WideExpParts::two_to_the(n);
+}
+
 /// Works in float64, where the product of exponent and logarithm keeps enough digits.
 FOURLANE_INLINE F32 pow(F32 x, F32 y) {
-  constexpr int kHalf = simd::kLanes<double>;
   const F32 magnitude = simd::abs(x);
-  F32 result{};
-  simd::unroll<2>([&](int half) {
-    F64 base{};
-    F64 exponent{};
-    simd::unroll<kHalf>([&](int lane) {
-      base[lane] = magnitude[half * kHalf + lane];
-      exponent[lane] = y[half * kHalf + lane];
-    });
-    const F64 power = exp(exponent * log(base));
-    simd::unroll<kHalf>(
-        [&](int lane) { result[half * kHalf + lane] = static_cast<float>(power[lane]); });
-  });
+  F32 result = in_float64(short_power, magnitude, y);
+  const I32 is_ordinary = (magnitude > 0) & (magnitude < constant<kInfinity>());
+  if (simd::any(~is_ordinary)) {
+    // What zero, infinity and NaN give depends only on the sign of the exponent.
+    const F32 limit = y > 0 ? magnitude : (y < 0 ? constant<1.0F>() / magnitude : y);
+    result = is_ordinary ? result : limit;
+  }
   result = ((y == 0) | (magnitude == constant<1.0F>())) ? constant<1.0F>() : result;
   if (!simd::any((I32)x < 0)) return result;
   const I32 is_whole = simd::floor(y) == y;

@@ -89,7 +89,8 @@ class BlockReader {
     const Index offset = is_dense_ ? first : offset_of(first, *shape_, *strides_);
     const void* values = static_cast<const std::byte*>(input_->data) + offset * size;
     const bool in_place = is_dense_ || (within_row && strides_->back() == 1);
-    const bool converts = input_->dtype != compute_;
+    const bool converts =
+        input_->dtype != compute_ && (input_->dtype != DType::boolean || compute_ != DType::uint8);
     if (in_place && !converts) return values;
 
     void* buffer = buffer_.bytes.data();
@@ -163,6 +164,8 @@ void repeat_value(const void* value, Index size, void* target) {
   std::uint64_t pattern = 0;
   if (size == 8) {
     std::memcpy(&pattern, value, 8);
+  } else if (size == 1) {
+    pattern = *static_cast<const std::uint8_t*>(value) * 0x0101010101010101U;
   } else {
     std::memcpy(&pattern, value, 4);
     pattern |= pattern << 32;

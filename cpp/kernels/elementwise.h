@@ -21,7 +21,7 @@ inline constexpr Index kRepeatedBytes = 128;
 using BlockFunction = void (*)(void* out, Index count, const void* a, const void* b, const void* c,
                                unsigned repeated);
 
-/// Writes a value of 4 or 8 bytes out over `kRepeatedBytes`.
+/// Writes a value of 1, 4 or 8 bytes out over `kRepeatedBytes`.
 void repeat_value(const void* value, Index size, void* target);
 
 /// Applies a function of one operand in place.

@@ -167,13 +167,22 @@ FOURLANE_INLINE F64 exp(F64 x) {
 
 inline F64 exp_non_positive(F64 x) { return exp(x); }
 
+/// x = 2^n * (1 + excess), with 1 + excess between sqrt(1/2) and sqrt(2).
+struct WideLogParts {
+  F64 n, excess;
+};
+
+FOURLANE_INLINE WideLogParts split_log(F64 x) {
+  const auto one = (U64)constant<1.0>();
+  const U64 biased = ((U64)x + (one - (U64)constant<std::numbers::sqrt2 / 2>())) >> 52;
+  return {(F64)(biased | (U64)constant<0x1.8p52>()) - constant<kWideRounder>(),
+          (F64)((U64)x - (biased << 52) + one) - constant<1.0>()};
+}
+
 FOURLANE_INLINE F64 log(F64 x) {
   using Limits = std::numeric_limits<double>;
   const auto ordinary = (x >= constant<Limits::min()>()) & (x <= constant<Limits::max()>());
-  const auto one = (U64)constant<1.0>();
-  const U64 biased = ((U64)x + (one - (U64)constant<std::numbers::sqrt2 / 2>())) >> 52;
-  const F64 n = (F64)(biased | (U64)constant<0x1.8p52>()) - constant<kWideRounder>();
-  const F64 f = (F64)((U64)x - (biased << 52) + one) - constant<1.0>();
+  const auto [n, f] = split_log(x);
   const F64 s = f / (f + constant<2.0>());
   const F64 square = s * s;
   const F64 series =

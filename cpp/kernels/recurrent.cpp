@@ -32,4 +32,25 @@ void gru_cell(Index width, const GateOrder& order, const float* inputs, const fl
   });
 }
 
+void plain_cell(Index width, const float* inputs, const float* gates, float* hidden) {
+  simd::transform(hidden, width, [](F32 a, F32 b) { return math::tanh(a + b); }, inputs, gates);
+}
+
+void reset_state(Index width, const GateOrder& order, const float* inputs, const float* gates,
+                 const float* hidden, float* out) {
+  simd::transform(
+      out, width, [](F32 a, F32 b, F32 state) { return math::sigmoid(a + b) * state; },
+      inputs + order[0] * width, gates + order[0] * width, hidden);
+}
+
+void update_state(Index width, const GateOrder& order, const float* inputs, const float* gates,
+                  const float* recalled, float* hidden) {
+  simd::for_each_vector<float>(width, [&](auto load, auto store) {
+    const F32 update =
+        math::sigmoid(load(inputs + order[1] * width) + load(gates + order[1] * width));
+    const F32 candidate = math::tanh(load(inputs + order[2] * width) + load(recalled));
+    store(hidden, multiply_add(update, load(hidden) - candidate, candidate));
+  });
+}
+
 }  // namespace fourlane::kernels

@@ -18,5 +18,12 @@ void lstm_cell(Index width, const GateOrder& order, const float* inputs, const f
                float* hidden, float* cell);
 void gru_cell(Index width, const GateOrder& order, const float* inputs, const float* gates,
               float* hidden);
+void plain_cell(Index width, const float* inputs, const float* gates, float* hidden);
+
+/// The halves of a GRU that resets the state before projecting it to `recalled`.
+void reset_state(Index width, const GateOrder& order, const float* inputs, const float* gates,
+                 const float* hidden, float* out);
+void update_state(Index width, const GateOrder& order, const float* inputs, const float* gates,
+                  const float* recalled, float* hidden);
 
 }  // namespace fourlane::kernels

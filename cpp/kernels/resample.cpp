@@ -54,11 +54,29 @@ class Pass {
  private:
   using V = simd::Vector<T>;
 
+  FOURLANE_INLINE void mix_pair(const T* a, T a_weight, const T* b, T b_weight, T* out) const {
+    const Index last = inner_ - kLanes<T>;
+    const auto mix = [=](Index i) {
+      simd::store(out + i, simd::multiply_add(simd::load(b + i), simd::splat(b_weight),
+                                              simd::load(a + i) * a_weight));
+    };
+    Index done = 0;
+#pragma GCC unroll 1
+    for (; done + 3 * kLanes<T> <= last; done += 4 * kLanes<T>)
+      simd::unroll<4>([&](int v) { mix(done + v * kLanes<T>); });
+#pragma GCC unroll 1
+    for (; done < last + kLanes<T>; done += kLanes<T>) mix(std::min(done, last));
+  }
+
   FOURLANE_INLINE void mix_row(const T* x, Index output, T* out) const {
     const Index* sources = taps_->sources.data() + taps_->starts[output];
     const double* weights = taps_->weights.data() + taps_->starts[output];
     const Index count = taps_->starts[output + 1] - taps_->starts[output];
     const Index inner = inner_;
+    if (count == 2) {
+      return mix_pair(x + sources[0] * inner, static_cast<T>(weights[0]), x + sources[1] * inner,
+                      static_cast<T>(weights[1]), out);
+    }
     const auto mix = [&]<int Vectors>(Index first) {
       std::array<V, Vectors> totals{};
 #pragma GCC unroll 1
@@ -89,11 +107,11 @@ class Pass {
       const std::size_t start = lane_taps_.size();
       for (Index element = first; element < std::min(first + kLanes<T>, width_); ++element) {
         std::size_t place = start;
-        for (Index tap = taps.starts[element / inner_]; tap < taps.starts[element / inner_ + 1];
-             ++tap, ++place) {
+        const Index output = element / inner_;
+        const Index channel = element - output * inner_;
+        for (Index tap = taps.starts[output]; tap < taps.starts[output + 1]; ++tap, ++place) {
           if (place == lane_taps_.size()) lane_taps_.emplace_back();
-          lane_taps_[place].sources[element - first] =
-              taps.sources[tap] * inner_ + element % inner_;
+          lane_taps_[place].sources[element - first] = taps.sources[tap] * inner_ + channel;
           lane_taps_[place].weights[element - first] = static_cast<T>(taps.weights[tap]);
         }
       }
@@ -183,11 +201,6 @@ void Taps::reserve(Index inputs, Index outputs) {
   starts.push_back(0);
   sources.reserve(2 * static_cast<std::size_t>(outputs));
   weights.reserve(2 * static_cast<std::size_t>(outputs));
-}
-
-void Taps::add(Index source, double weight) {
-  sources.push_back(source);
-  weights.push_back(weight);
 }
 
 Taps Taps::transposed() const {

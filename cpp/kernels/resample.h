@@ -22,11 +22,20 @@ struct Taps {
 
   Index output_size() const { return std::ssize(starts) - 1; }
 
-  void add(Index source, double weight);
+  [[gnu::always_inline]] void add(Index source, double weight) {
+    sources.push_back(source);
+    weights.push_back(weight);
+  }
   void finish_output() { starts.push_back(std::ssize(sources)); }
 
   Taps transposed() const;
 };
+
+/// The weight of a pixel in a cubic filter with coefficient `a`.
+inline double cubic_weight(double distance, double a = -0.75) {
+  if (distance <= 1) return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
+  return distance < 2 ? a * (distance - 1) * (distance - 2) * (distance - 2) : 0;
+}
 
 struct AxisMix {
   int axis;

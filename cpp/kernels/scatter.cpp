@@ -7,7 +7,7 @@
 namespace fourlane::kernels {
 
 void scatter(DType dtype, const void* source, Index groups, Index group_stride,
-             std::span<const Index> offsets, Index length, BlockFunction combine, bool adds,
+             std::span<const Index> offsets, Index length, BlockFunction combine, Reduction kind,
              void* target) {
   const Index size = size_of(dtype);
   const Index count = std::ssize(offsets);
@@ -25,9 +25,19 @@ void scatter(DType dtype, const void* source, Index groups, Index group_stride,
             with_element_size(size, [&](auto type) {
               for_each_element(type, [](auto& old, auto value) { old = value; });
             });
-          } else if (length == 1 && adds) {
-            with_compute_type(dtype, [&](auto type) {
-              for_each_element(type, [](auto& old, auto value) { old += value; });
+          } else if (length == 1) {
+            with_compute_type(dtype, [&]<class T>(T type) {
+              const auto update = [&](const auto& function) {
+                for_each_element(type, [&](T& old, T value) { old = function(old, value); });
+              };
+              // NaN wins.
+              switch (kind) {
+                case Reduction::sum: return update([](T a, T b) { return a + b; });
+                case Reduction::product: return update([](T a, T b) { return a * b; });
+                case Reduction::max:
+                  return update([](T a, T b) { return b != b ? b : std::max(a, b); });
+                default: return update([](T a, T b) { return b != b ? b : std::min(a, b); });
+              }
             });
           } else {
             for (const Index offset : offsets) {

@@ -5,14 +5,15 @@
 #include "core/dims.h"
 #include "core/dtype.h"
 #include "kernels/elementwise.h"
+#include "kernels/reduce.h"
 
 namespace fourlane::kernels {
 
 /// The reverse of `gather`: for each of `groups` groups `group_stride` apart, writes the next
 /// `length` elements of the dense `source` at each of `offsets`, in order. With `combine`, which
-/// needs a compute type, it combines them with what is there. `adds` says that it is addition.
+/// needs a compute type, it combines them with what is there. `kind` says which function that is.
 void scatter(DType dtype, const void* source, Index groups, Index group_stride,
-             std::span<const Index> offsets, Index length, BlockFunction combine, bool adds,
+             std::span<const Index> offsets, Index length, BlockFunction combine, Reduction kind,
              void* target);
 
 }  // namespace fourlane::kernels

@@ -12,6 +12,9 @@
 namespace fourlane::kernels {
 namespace {
 
+/// The most picks times keys for which picking beats collecting candidates.
+constexpr Index kMaxSelectionWork = 1536;
+
 template <class Key>
 struct Item {
   Key key;
@@ -65,12 +68,52 @@ void sort_items(Item<Key>*& items, Item<Key>*& spare, Index count) {
   }
 }
 
+/// Picks the least key `count` times, with no branch to mispredict.
+/// The largest key marks what is taken, so it gives false if that one is needed.
+template <class Key, class T>
+bool select_few(const T* row, Index length, Index count, Key flip, std::int64_t* out) {
+  constexpr Index kLanes = simd::kLanes<T>;
+  constexpr Key kTaken = std::numeric_limits<Key>::max();
+  simd::Vector<Key> lanes{};
+  simd::unroll<kLanes>([&](int lane) { lanes[lane] = lane; });
+  // Only whole vectors are stored, since a load would have to wait for a narrower store.
+  std::array<Key, kMaxSelectionWork + kLanes> keys;
+  for (Index i = 0; i < length; i += kLanes) {
+    const auto values =
+        i + kLanes <= length ? simd::load(row + i) : simd::load_tail(row + i, length - i);
+    simd::store(keys.data() + i, lanes < static_cast<Key>(length - i)
+                                     ? keys_of<Key, T>(values) ^ flip
+                                     : simd::splat(kTaken));
+  }
+  Key last = -1;
+  for (Index pick = 0; pick < count; ++pick) {
+    auto least = simd::splat(kTaken);
+    auto places = least;
+    auto numbers = lanes;
+#pragma GCC unroll 1
+    for (Index i = 0; i < length; i += kLanes, numbers += static_cast<Key>(kLanes)) {
+      const auto next = numbers == last ? simd::splat(kTaken) : simd::load(keys.data() + i);
+      simd::store(keys.data() + i, next);
+      places = next < least ? numbers : places;
+      least = simd::minimum(next, least);
+    }
+    const auto lower = [](auto a, auto b) { return simd::minimum(a, b); };
+    const Key best = simd::fold_lanes(least, lower);
+    if (best == kTaken) return false;
+    out[pick] = last = simd::fold_lanes(least == best ? places : simd::splat(kTaken), lower);
+  }
+  return true;
+}
+
 /// Collects candidates, and whenever `capacity` is reached keeps the best `count`, after which only
 /// what beats the last of those is a candidate.
 template <class Key, class T>
 void sort_row(const T* row, Index length, Index count, Key flip, Index capacity, Item<Key>* items,
               std::int64_t* out) {
   constexpr Index kLanes = simd::kLanes<T>;
+  if (count <= length / 2 && count <= kMaxSelectionWork / length &&
+      select_few(row, length, count, flip, out))
+    return;
   Item<Key>* spare = items + capacity;
   Index size = 0;
   bool has_threshold = false;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/division.h"
 #include "kernels/elementary.h"
 #include "ops/creation.h"
 #include "ops/define_elementwise.h"
@@ -16,53 +17,6 @@ namespace {
 
 using simd::FloatVector;
 using simd::per_lane;
-
-template <class T>
-T quotient_toward_zero(T a, T b) {
-  if constexpr (std::is_floating_point_v<T>) {
-    return std::trunc(a / b);
-  } else {
-    // The two cases that would trap.
-    if (b == 0) return 0;
-    return std::is_signed_v<T> && b == T(-1) ? -a : a / b;
-  }
-}
-
-template <class T>
-T remainder_of_dividend(T a, T b) {
-  if constexpr (std::is_floating_point_v<T>) {
-    return std::fmod(a, b);
-  } else {
-    return b == 0 ? 0 : a - quotient_toward_zero(a, b) * b;
-  }
-}
-
-template <class T>
-T remainder_of_divisor(T a, T b) {
-  const T rest = remainder_of_dividend(a, b);
-  if constexpr (std::is_floating_point_v<T>) {
-    if (rest == 0) return std::copysign(rest, b);
-  }
-  if constexpr (std::is_signed_v<T>) {
-    if (rest != 0 && (rest < 0) != (b < 0)) return rest + b;
-  }
-  return rest;
-}
-
-template <class T>
-T quotient_rounded_down(T a, T b) {
-  if constexpr (std::is_floating_point_v<T>) {
-    // Dividing first could round up to the next whole number.
-    if (b == 0) return a / b;
-    const T rest = std::fmod(a, b);
-    const T quotient =
-        std::nearbyint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);
-    return quotient == 0 ? std::copysign(quotient, a / b) : quotient;
-  } else {
-    return quotient_toward_zero(a, b) -
-           (remainder_of_divisor(a, b) != remainder_of_dividend(a, b) ? 1 : 0);
-  }
-}
 
 template <class T>
 T integer_power(T base, T exponent) {
@@ -120,8 +74,8 @@ Tensor lerp_gradient(const Backward& b) {
 }  // namespace
 
 constexpr Op kAdd =
-    elementwise<2>("add", rules::promoted, [](auto a, auto b) { return a + b; }, same_gradient);
-constexpr Op kSub = elementwise<2>(
+    bytewise<2>("add", rules::promoted, [](auto a, auto b) { return a + b; }, same_gradient);
+constexpr Op kSub = bytewise<2>(
     "sub", rules::numeric, [](auto a, auto b) { return a - b; },
     [](const Backward& b) { return b.input == 0 ? b.cotangent : -b.cotangent; });
 constexpr Op kMul = elementwise<2>(
@@ -133,44 +87,44 @@ constexpr Op kDiv = elementwise<2, 2>(
       return b.input == 0 ? b.cotangent / b[1] : -b.cotangent * b.output / b[1];
     });
 
-constexpr Op kTruncDiv = elementwise<2, 20>(
-    "truncDiv", rules::numeric,
-    []<class V>(V a, V b) {
-      if constexpr (FloatVector<V>) return math::trunc(a / b);
-      return per_lane(quotient_toward_zero<simd::Lane<V>>, a, b);
-    },
+constexpr Op kTruncDiv = elementwise<2, 10>(
+    "truncDiv", rules::numeric, [](auto a, auto b) { return math::quotient_toward_zero(a, b); },
     no_gradient);
 
-constexpr Op kFloorDiv = elementwise<2, 40>(
-    "floorDiv", rules::numeric,
-    []<class V>(V a, V b) { return per_lane(quotient_rounded_down<simd::Lane<V>>, a, b); },
+constexpr Op kFloorDiv = elementwise<2, 15>(
+    "floorDiv", rules::numeric, [](auto a, auto b) { return math::quotient_rounded_down(a, b); },
     no_gradient);
 
-constexpr Op kMod = elementwise<2, 40>(
-    "mod", rules::numeric,
-    []<class V>(V a, V b) { return per_lane(remainder_of_divisor<simd::Lane<V>>, a, b); },
+constexpr Op kMod = elementwise<2, 15>(
+    "mod", rules::numeric, [](auto a, auto b) { return math::remainder_of_divisor(a, b); },
     [](const Backward& b) {
       return b.input == 0 ? b.cotangent : -b.cotangent * floor_div(b[0], b[1]);
     });
 
-constexpr Op kFmod = elementwise<2, 40>(
-    "fmod", rules::numeric,
-    []<class V>(V a, V b) { return per_lane(remainder_of_dividend<simd::Lane<V>>, a, b); },
+constexpr Op kFmod = elementwise<2, 15>(
+    "fmod", rules::numeric, [](auto a, auto b) { return math::remainder_of_dividend(a, b); },
     [](const Backward& b) {
       return b.input == 0 ? b.cotangent : -b.cotangent * trunc_div(b[0], b[1]);
     });
 
 constexpr Op kPow = elementwise<2, 10>(
     "pow", rules::numeric, [](auto a, auto b) { return power(a, b); }, power_gradient);
-constexpr Op kMaximum = elementwise<2>(
+constexpr Op kMaximum = bytewise<2>(
     "maximum", rules::promoted, [](auto a, auto b) { return simd::maximum(a, b); },
     extreme_gradient<kLt>);
-constexpr Op kMinimum = elementwise<2>(
+constexpr Op kMinimum = bytewise<2>(
     "minimum", rules::promoted, [](auto a, auto b) { return simd::minimum(a, b); },
     extreme_gradient<kGt>);
-constexpr Op kClip = elementwise<3>(
+constexpr Op kClip = bytewise<3>(
     "clip", rules::promoted,
-    [](auto x, auto low, auto high) { return simd::minimum(simd::maximum(x, low), high); },
+    []<class V>(V x, V low, V high) {
+      if constexpr (std::is_same_v<V, simd::F32>) {
+        // One mask for both bounds, which a loop can make ahead.
+        const simd::I32 has_nan = (low != low) | (high != high);
+        return (V)((simd::I32)simd::at_most(simd::at_least(x, low), high) | has_nan);
+      }
+      return simd::minimum(simd::maximum(x, low), high);
+    },
     clip_gradient);
 
 // Starting from the nearer end makes both ends exact.

@@ -32,7 +32,7 @@ FOURLANE_INLINE auto is_within_width(V count) {
 }
 
 consteval Op bitwise_not_op() {
-  Op op = elementwise<1>("bitwiseNot", bits_dtype, [](IntegerVector auto x) { return ~x; });
+  Op op = bytewise<1>("bitwiseNot", bits_dtype, [](IntegerVector auto x) { return ~x; });
   op.run = [](const Call& call) {
     return call.dtype == DType::boolean ? logical_not(call[0]) : run_elementwise(call);
   };
@@ -42,11 +42,11 @@ consteval Op bitwise_not_op() {
 }  // namespace
 
 constexpr Op kBitwiseAnd =
-    elementwise<2>("bitwiseAnd", bits_dtype, [](IntegerVector auto a, auto b) { return a & b; });
+    bytewise<2>("bitwiseAnd", bits_dtype, [](IntegerVector auto a, auto b) { return a & b; });
 constexpr Op kBitwiseOr =
-    elementwise<2>("bitwiseOr", bits_dtype, [](IntegerVector auto a, auto b) { return a | b; });
+    bytewise<2>("bitwiseOr", bits_dtype, [](IntegerVector auto a, auto b) { return a | b; });
 constexpr Op kBitwiseXor =
-    elementwise<2>("bitwiseXor", bits_dtype, [](IntegerVector auto a, auto b) { return a ^ b; });
+    bytewise<2>("bitwiseXor", bits_dtype, [](IntegerVector auto a, auto b) { return a ^ b; });
 constexpr Op kBitwiseNot = bitwise_not_op();
 
 constexpr Op kLeftShift =

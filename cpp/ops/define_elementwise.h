@@ -46,6 +46,22 @@ void dense_loop(void* out, Index count, const void* a, const void* b, const void
       simd::unroll<Arity>([&](int operand) { operands[operand] += steps[operand]; });
     }
   };
+  if constexpr (Unroll > 1 && Arity > 1) {
+    // Single values after the first operand stay in registers.
+    if ((repeated & ((1U << Arity) - 1)) == (1U << Arity) - 2) {
+      const auto second = simd::load(operands[1]);
+      const auto last = simd::load(operands[Arity - 1]);
+      for (; count >= Unroll * kLanes; count -= Unroll * kLanes) {
+        simd::unroll<Unroll>([&](int v) {
+          const auto x = simd::load(operands[0] + v * kLanes);
+          if constexpr (Arity == 2) simd::store(target + v * kLanes, Function{}(x, last));
+          if constexpr (Arity == 3) simd::store(target + v * kLanes, Function{}(x, second, last));
+        });
+        target += Unroll * kLanes;
+        operands[0] += Unroll * kLanes;
+      }
+    }
+  }
   if constexpr (Unroll > 1) run.template operator()<Unroll>();
   run.template operator()<1>();
   if (count > 0)
@@ -58,7 +74,7 @@ inline constexpr bool kAccepts = Arity == 1   ? std::is_invocable_v<Function, V>
                                  : Arity == 2 ? std::is_invocable_v<Function, V, V>
                                               : std::is_invocable_v<Function, V, V, V>;
 
-template <class Function, int Arity, int Cost>
+template <class Function, int Arity, int Cost, bool HasByteLoop>
 inline constexpr Elementwise kLoops = [] {
   Elementwise result{{}, 0.4 * Cost};
   const auto add = [&]<class T>(T) {
@@ -72,11 +88,12 @@ inline constexpr Elementwise kLoops = [] {
   add(std::int32_t{});
   add(std::int64_t{});
   add(std::uint64_t{});
+  if constexpr (HasByteLoop) add(std::uint8_t{});
   return result;
 }();
 
 /// `Cost` is the time per element, relative to an addition.
-template <int Arity, int Cost = 1, class Function>
+template <int Arity, int Cost = 1, bool HasByteLoop = false, class Function>
 consteval Op elementwise(const char* name, DType (*dtype)(const Operands&), Function /*function*/,
                          GradientRule gradient = nullptr) {
   return {.name = name,
@@ -86,7 +103,15 @@ consteval Op elementwise(const char* name, DType (*dtype)(const Operands&), Func
           .shape = rules::broadcast_all,
           .run = run_elementwise,
           .gradient = gradient,
-          .elementwise = &kLoops<Function, Arity, Cost>};
+          .elementwise = &kLoops<Function, Arity, Cost, HasByteLoop>};
+}
+
+/// The same for a cheap function that is common on images and masks: uint8 and bool are not
+/// widened.
+template <int Arity, class Function>
+consteval Op bytewise(const char* name, DType (*dtype)(const Operands&), Function function,
+                      GradientRule gradient = nullptr) {
+  return elementwise<Arity, 1, true>(name, dtype, function, gradient);
 }
 
 /// 1 where the mask is set and 0 elsewhere: how a loop gives a bool.

@@ -66,6 +66,13 @@ Tensor run_program(const Call& call, DType compute, std::span<const ElementwiseS
                         views::inverse_order(*order));
 }
 
+/// Bytes stay bytes where there is a loop for them.
+DType loop_type(const Elementwise& function, DType operand_type) {
+  const bool is_byte = operand_type == DType::uint8 || operand_type == DType::boolean;
+  return is_byte && function.loop(DType::uint8) != nullptr ? DType::uint8
+                                                           : compute_type(operand_type);
+}
+
 /// Calls `visit(op, operands)` for each step of a chain.
 template <class Visitor>
 void for_each_step(const Call& call, const Visitor& visit) {
@@ -130,8 +137,8 @@ Tensor run_elementwise(const Call& call) {
     if (operand_type == DType::float64 && std::ranges::all_of(call.inputs, is_wide_integer))
       return compare_across_signs(call);
   }
-  const DType compute = compute_type(operand_type);
   const Elementwise& function = *call.op.elementwise;
+  const DType compute = loop_type(function, operand_type);
   const auto last = static_cast<std::uint8_t>(call.inputs.size() - 1);
   const ElementwiseStep step{function.loop(compute), {0, std::min<std::uint8_t>(1, last), last}};
 

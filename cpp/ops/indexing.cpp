@@ -42,6 +42,13 @@ const Op* combining_op(const Attributes& attributes) {
   return kOps[combine];
 }
 
+kernels::Reduction reduction_of(const Op* combine) {
+  using kernels::Reduction;
+  if (combine == &kMaximum) return Reduction::max;
+  if (combine == &kMinimum) return Reduction::min;
+  return combine == &kMul ? Reduction::product : Reduction::sum;
+}
+
 template <const Indexing& How>
 Shape written_shape(const Operands& operands) {
   const Shape selected = How.shape(operands);
@@ -68,7 +75,7 @@ Tensor run_write(const Call& call) {
     kernels::scatter(dtype, values.data(), selection.groups, selection.group_stride,
                      selection.offsets(), selection.length,
                      combine != nullptr ? combine->elementwise->loop(dtype) : nullptr,
-                     combine == &kAdd, out.data());
+                     reduction_of(combine), out.data());
   }
   return out.as(call.dtype);
 }

@@ -16,25 +16,25 @@ DType where_dtype(const Operands& operands) {
 }  // namespace
 
 constexpr Op kEq =
-    elementwise<2>("eq", rules::boolean, []<class V>(V a, V b) { return truth<V>(a == b); });
+    bytewise<2>("eq", rules::boolean, []<class V>(V a, V b) { return truth<V>(a == b); });
 constexpr Op kNe =
-    elementwise<2>("ne", rules::boolean, []<class V>(V a, V b) { return truth<V>(a != b); });
+    bytewise<2>("ne", rules::boolean, []<class V>(V a, V b) { return truth<V>(a != b); });
 constexpr Op kLt =
-    elementwise<2>("lt", rules::boolean, []<class V>(V a, V b) { return truth<V>(a < b); });
+    bytewise<2>("lt", rules::boolean, []<class V>(V a, V b) { return truth<V>(a < b); });
 constexpr Op kLe =
-    elementwise<2>("le", rules::boolean, []<class V>(V a, V b) { return truth<V>(a <= b); });
+    bytewise<2>("le", rules::boolean, []<class V>(V a, V b) { return truth<V>(a <= b); });
 constexpr Op kGt =
-    elementwise<2>("gt", rules::boolean, []<class V>(V a, V b) { return truth<V>(a > b); });
+    bytewise<2>("gt", rules::boolean, []<class V>(V a, V b) { return truth<V>(a > b); });
 constexpr Op kGe =
-    elementwise<2>("ge", rules::boolean, []<class V>(V a, V b) { return truth<V>(a >= b); });
-constexpr Op kLogicalAnd = elementwise<2>(
+    bytewise<2>("ge", rules::boolean, []<class V>(V a, V b) { return truth<V>(a >= b); });
+constexpr Op kLogicalAnd = bytewise<2>(
     "logicalAnd", rules::boolean, []<class V>(V a, V b) { return truth<V>((a != 0) & (b != 0)); });
-constexpr Op kLogicalOr = elementwise<2>(
+constexpr Op kLogicalOr = bytewise<2>(
     "logicalOr", rules::boolean, []<class V>(V a, V b) { return truth<V>((a != 0) | (b != 0)); });
-constexpr Op kLogicalXor = elementwise<2>(
+constexpr Op kLogicalXor = bytewise<2>(
     "logicalXor", rules::boolean, []<class V>(V a, V b) { return truth<V>((a != 0) ^ (b != 0)); });
 constexpr Op kLogicalNot =
-    elementwise<1>("logicalNot", rules::boolean, []<class V>(V x) { return truth<V>(x == 0); });
+    bytewise<1>("logicalNot", rules::boolean, []<class V>(V x) { return truth<V>(x == 0); });
 constexpr Op kIsNan =
     elementwise<1>("isNaN", rules::boolean, []<class V>(V x) { return truth<V>(x != x); });
 // Only an infinity or NaN is not zero once it is taken from itself.
@@ -43,7 +43,7 @@ constexpr Op kIsInf = elementwise<1>(
 constexpr Op kIsFinite =
     elementwise<1>("isFinite", rules::boolean, []<class V>(V x) { return truth<V>(x - x == 0); });
 
-constexpr Op kWhere = elementwise<3>(
+constexpr Op kWhere = bytewise<3>(
     "where", where_dtype, [](auto condition, auto a, auto b) { return condition != 0 ? a : b; },
     [](const Backward& b) {
       return b.input == 1 ? where(b[0], b.cotangent, 0) : where(b[0], 0, b.cotangent);

@@ -39,9 +39,9 @@ Shape padded_shape(const Operands& operands) {
 struct Kept {
   Index start, length, place;
 
-  Kept(const Call& call, int axis) {
+  Kept(const Call& call, const Shape& befores, int axis) {
     const std::int64_t size = call[0].shape()[axis];
-    const std::int64_t before = call.integers(1)[axis].value();
+    const std::int64_t before = befores[axis].value();
     const std::int64_t end = std::clamp<std::int64_t>(call.shape[axis] - before, 0, size);
     start = static_cast<Index>(std::clamp<std::int64_t>(-before, 0, end));
     length = static_cast<Index>(end) - start;
@@ -53,15 +53,22 @@ Tensor run_pad(const Call& call) {
   const Tensor value =
       call.has(3) ? views::reshape(call[3].as(call.dtype), {}) : Tensor::scalar(0, call.dtype);
   Tensor out = Tensor::empty_like(call[0], call.dtype, call.shape);
+  const auto fill = [&](const Tensor& part) {
+    views::broadcast(value, part.shape()).copy_to(part);
+  };
+  // Filling all of a small result costs less than filling each border.
+  const bool is_small = out.size() <= 4096;
+  if (is_small) fill(out.view({out.size()}, {1}, 0));
+  const Shape befores = call.integers(1);
   Tensor inside = out;
   Tensor x = call[0];
   for (const Index number : views::memory_order(out)) {
     const auto axis = static_cast<int>(number);
-    const auto [start, length, place] = Kept(call, axis);
-    for (const Tensor& border :
-         {views::narrow(inside, axis, 0, place),
-          views::narrow(inside, axis, place + length, call.shape[axis] - place - length)}) {
-      views::broadcast(value, border.shape()).copy_to(border);
+    const auto [start, length, place] = Kept(call, befores, axis);
+    if (place == 0 && length == call.shape[axis] && length == x.shape()[axis]) continue;
+    if (!is_small) {
+      fill(views::narrow(inside, axis, 0, place));
+      fill(views::narrow(inside, axis, place + length, call.shape[axis] - place - length));
     }
     inside = views::narrow(inside, axis, place, length);
     x = views::narrow(x, axis, start, length);
@@ -98,8 +105,9 @@ Index source_of(Index position, Index length, PadMode mode) {
 
 Tensor extend(const Call& call) {
   Tensor x = call[0];
+  const Shape befores = call.integers(1);
   for (int axis = x.rank() - 1; axis >= 0; --axis) {
-    const auto [start, length, place] = Kept(call, axis);
+    const auto [start, length, place] = Kept(call, befores, axis);
     const Index size = call.shape[axis];
     if (length < x.shape()[axis]) x = slice(x, axis, start, start + length);
     if (length == size) continue;

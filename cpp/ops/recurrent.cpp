@@ -16,7 +16,9 @@
 namespace fourlane::ops {
 namespace {
 
-enum RecurrentInput : std::uint8_t { kInputs, kWeight, kBias, kHidden, kCell, kLengths };
+enum RecurrentInput : std::uint8_t { kInputs, kWeight, kBias, kHidden, kCell, kLengths, kRecall };
+
+bool is_plain(const Attributes& attributes) { return attributes.flag(2); }
 
 DType recurrence_dtype(const Operands& operands) {
   if (operands.has(kLengths) && !is_integer(operands.dtype(kLengths)))
@@ -33,10 +35,13 @@ Shape recurrence_shape(const Operands& operands) {
     return !operands.has(input) || std::ranges::equal(operands.shape(input), shape,
                                                       [](Dim x, Dim y) { return !differ(x, y); });
   };
-  if (inputs.size() != 3 || weight.size() != 2 || differ(inputs[2], weight[1]) ||
-      differ(inputs[2], weight[0] * (has_cell ? 4 : 3)) ||
-      !has_shape(kHidden, {inputs[1], weight[0]}) || !has_shape(kCell, {inputs[1], weight[0]}) ||
-      !has_shape(kBias, {inputs[2]}) || !has_shape(kLengths, {inputs[1]})) {
+  const int gates = has_cell ? 4 : is_plain(operands.attributes) ? 1 : 3;
+  const bool recalls = operands.has(kRecall);
+  if (inputs.size() != 3 || weight.size() != 2 || differ(inputs[2], weight[0] * gates) ||
+      differ(weight[1], weight[0] * (recalls ? 2 : gates)) || (recalls && gates != 3) ||
+      !has_shape(kRecall, {weight[0], weight[0]}) || !has_shape(kHidden, {inputs[1], weight[0]}) ||
+      !has_shape(kCell, {inputs[1], weight[0]}) || !has_shape(kBias, {weight[1]}) ||
+      !has_shape(kLengths, {inputs[1]})) {
     fail(ErrorCode::shape_mismatch, "inputs {}, weight {} and state {} do not fit together",
          {inputs, weight, operands.shape(kHidden)});
   }
@@ -76,13 +81,17 @@ Tensor decompose_recurrence(const Call& call) {
     };
     const Tensor input = select(call[kInputs], 0, step);
     const Tensor projected = project(call, hidden, call[kWeight]);
-    const Tensor gates = input + projected;
+    const Tensor gates = slice(input, 1, 0, projected.shape()[1]) + projected;
     const auto opening = [&](int index) { return sigmoid(gate(gates, index)); };
     if (cell) {
       cell = if_live(multiply_add(opening(1), cell, opening(0) * tanh(gate(gates, 2))), cell);
       hidden = if_live(opening(3) * tanh(cell), hidden);
+    } else if (is_plain(call.attributes)) {
+      hidden = if_live(tanh(gates), hidden);
     } else {
-      const Tensor candidate = tanh(multiply_add(opening(0), gate(projected, 2), gate(input, 2)));
+      const Tensor candidate =
+          tanh(call.has(kRecall) ? matmul(opening(0) * hidden, call[kRecall]) + gate(input, 2)
+                                 : multiply_add(opening(0), gate(projected, 2), gate(input, 2)));
       hidden = if_live(lerp(candidate, hidden, opening(1)), hidden);
     }
     states[step] = if_live(hidden, 0);
@@ -103,6 +112,18 @@ std::vector<std::int64_t> lengths_of(const Call& call) {
   return lengths;
 }
 
+/// Resets the hidden state, and projects it.
+Tensor recall_state(const float* inputs, const Tensor& gates, const Tensor& hidden,
+                    const Tensor& weight, const kernels::GateOrder& order) {
+  const Index width = hidden.shape()[1];
+  const Tensor reset = Tensor::empty(DType::float32, hidden.shape());
+  for (Index first = 0; first < hidden.size(); first += width) {
+    kernels::reset_state(width, order, inputs + 3 * first, gates.data<float>() + 2 * first,
+                         hidden.data<float>() + first, reset.data<float>() + first);
+  }
+  return apply(kLinear, {&reset, &weight}).dense(DType::float32);
+}
+
 Tensor run_recurrence(const Call& call) {
   const std::vector<std::int64_t> lengths = lengths_of(call);
   if (call.dtype == DType::float64) return decompose_recurrence(call);
@@ -111,8 +132,12 @@ Tensor run_recurrence(const Call& call) {
   const Index batch = call.shape[1];
   const Index width = call.shape[2];
   const Index gate_count = call[kInputs].shape()[2];
-  const bool packs = call[kWeight].layout() == Layout::strided && steps >= kStepsThatRepayPacking;
-  const Tensor weight = packs ? pack_weight(call[kWeight]) : call[kWeight];
+  const auto packed = [&](int input) {
+    const bool packs = call[input].layout() == Layout::strided && steps >= kStepsThatRepayPacking;
+    return packs ? pack_weight(call[input]) : call[input];
+  };
+  const Tensor weight = packed(kWeight);
+  const Tensor recall = call.has(kRecall) ? packed(kRecall) : Tensor();
   const Tensor inputs = call[kInputs].dense(DType::float32);
   const kernels::GateOrder order = gate_order(call);
 
@@ -128,18 +153,26 @@ Tensor run_recurrence(const Call& call) {
   for (Index turn = 0; turn < steps; ++turn) {
     const Index step = step_at(call, turn);
     const Tensor gates = project(call, hidden, weight).dense(DType::float32);
+    const float* step_inputs = inputs.data<float>() + step * batch * gate_count;
+    const Tensor recalled =
+        recall ? recall_state(step_inputs, gates, hidden, recall, order) : Tensor();
     for (Index item = 0; item < batch; ++item) {
       float* target = out.data<float>() + (step * batch + item) * width;
       if (step >= lengths[item]) {
         std::fill_n(target, width, 0.0F);
         continue;
       }
-      const float* input = inputs.data<float>() + (step * batch + item) * gate_count;
-      const float* projected = gates.data<float>() + item * gate_count;
+      const float* input = step_inputs + item * gate_count;
+      const float* projected = gates.data<float>() + item * gates.shape()[1];
       float* state = hidden.data<float>() + item * width;
       if (cell) {
         kernels::lstm_cell(width, order, input, projected, state,
                            cell.data<float>() + item * width);
+      } else if (recalled) {
+        kernels::update_state(width, order, input, projected, recalled.data<float>() + item * width,
+                              state);
+      } else if (gate_count == width) {
+        kernels::plain_cell(width, input, projected, state);
       } else {
         kernels::gru_cell(width, order, input, projected, state);
       }
@@ -163,7 +196,7 @@ Tensor run_layer(const Call& call) {
 
 constexpr Op kRecurrence{.name = "recurrence",
                          .required_inputs = 2,
-                         .max_inputs = 6,
+                         .max_inputs = 7,
                          .dtype = recurrence_dtype,
                          .shape = recurrence_shape,
                          .run = run_recurrence,

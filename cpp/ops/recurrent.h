@@ -5,12 +5,15 @@
 namespace fourlane {
 namespace ops {
 
-/// (inputs, weight, bias?, hidden, cell?, lengths?): an LSTM if it has a cell, and otherwise a GRU.
+/// (inputs, weight, bias?, hidden, cell?, lengths?, recall?): an LSTM if it has a cell, and
+/// otherwise a GRU.
 /// `inputs` is [steps, batch, gates], already projected; the weight, [width, gates], and the bias
 /// are those of the hidden state. Gives [steps + 1 or 2, batch, width]: every hidden state, then
 /// the last cell state if any, then the last hidden state. Past its length, a sequence keeps its
 /// state and gives zeros.
-/// Attributes: whether it runs backward; whether the gates are in ONNX's order, not PyTorch's.
+/// `recall`, [width, width], projects the state of a GRU that resets it first; the weight then
+/// lacks the candidate's gate. Attributes: whether it runs backward; whether the gates are in
+/// ONNX's order, not PyTorch's; whether it is a plain layer of one tanh instead.
 extern const Op kRecurrence;
 
 /// (inputs, weight, bias?, hidden, cell?), with PyTorch's order of gates and a weight of

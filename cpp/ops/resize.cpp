@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ops/arithmetic.h"
+#include "ops/indexing.h"
 #include "ops/registry.h"
 #include "ops/resampling.h"
 #include "ops/rules.h"
@@ -62,6 +63,8 @@ struct Axis {
   double stretched, original;
   double start = 0, end = 1;
 
+  bool operator==(const Axis&) const = default;
+
   double source_of(double position, Mapping mapping) const {
     const double centre = (position + 0.5) * original / stretched;
     switch (mapping) {
@@ -117,7 +120,10 @@ void add_output(const ResizeSettings& settings, const Axis& axis, double positio
     for (auto tap = static_cast<std::int64_t>(std::floor(source - reach)) + 1;
          static_cast<double>(tap) < source + reach; ++tap) {
       const auto place = static_cast<double>(tap);
-      const double weight = filter_weight(settings, std::abs(place - source) / width);
+      const double distance = std::abs(place - source) / width;
+      const double weight = settings.mode == Mode::linear
+                                ? std::max(1 - distance, 0.0)
+                                : kernels::cubic_weight(distance, settings.cubic_coefficient);
       if (weight != 0 && (!settings.excludes_outside || (tap >= 0 && place < axis.input)))
         taps.add(axis.clamped(place), weight);
     }
@@ -125,7 +131,9 @@ void add_output(const ResizeSettings& settings, const Axis& axis, double positio
   const std::span weights = std::span(taps.weights).subspan(taps.starts.back());
   double total = 0;
   for (const double weight : weights) total += weight;
-  for (double& weight : weights) weight /= total;
+  if (total != 1) {
+    for (double& weight : weights) weight /= total;
+  }
   taps.finish_output();
 }
 
@@ -133,6 +141,7 @@ AxisTaps resizing_taps(const Call& call, const Dims& input, const Dims& output) 
   const ResizeSettings settings = settings_of(call.attributes);
   AxisTaps all;
   all.reserve(input.size());
+  Axis previous{};
   for (int number = 0; number < input.size(); ++number) {
     const auto from = static_cast<double>(input[number]);
     const auto to = static_cast<double>(output[number]);
@@ -144,6 +153,12 @@ AxisTaps resizing_taps(const Call& call, const Dims& input, const Dims& output) 
       axis.end = region[input.size() + number];
     }
     if (axis.stretched == axis.original && from == to && axis.start == 0 && axis.end == 1) continue;
+    // The axes of a square image share their taps.
+    if (!all.empty() && axis == previous) {
+      all.push_back({number, all.back().taps});
+      continue;
+    }
+    previous = axis;
     all.push_back({number, {}});
     kernels::Taps& taps = all.back().taps;
     taps.reserve(input[number], output[number]);
@@ -153,9 +168,25 @@ AxisTaps resizing_taps(const Call& call, const Dims& input, const Dims& output) 
   return all;
 }
 
+bool only_selects(const ResizeSettings& settings) {
+  return settings.mode == Mode::nearest && settings.mapping != Mapping::cropped;
+}
+
+/// Moves elements without converting them.
+Tensor take_nearest(Tensor x, const AxisTaps& mixes) {
+  for (auto mix = mixes.rbegin(); mix != mixes.rend(); ++mix) {
+    const std::vector<Index>& sources = mix->taps.sources;
+    x = take(x, Tensor::integers(std::vector<std::int64_t>(sources.begin(), sources.end())),
+             mix->axis);
+  }
+  return x;
+}
+
 Tensor run_resize(const Call& call) {
-  const Tensor values =
-      resample(call[kImage], resizing_taps(call, call[kImage].shape(), call.shape));
+  AxisTaps mixes = resizing_taps(call, call[kImage].shape(), call.shape);
+  if (call.dtype != DType::float32 && !mixes.empty() && only_selects(settings_of(call.attributes)))
+    return take_nearest(call[kImage], mixes);
+  const Tensor values = resample(call[kImage], std::move(mixes));
   if (is_floating(call.dtype)) return values.as_ordered(call.dtype);
   // A cubic filter overshoots, which must not wrap around.
   const auto [lowest, end] = integer_range(call.dtype);
@@ -165,13 +196,6 @@ Tensor run_resize(const Call& call) {
 constexpr Op kResizeAdjoint = adjoint_op<resizing_taps, kResize>("resizeGradient");
 
 }  // namespace
-
-double filter_weight(const ResizeSettings& settings, double distance) {
-  if (settings.mode == Mode::linear) return std::max(1 - distance, 0.0);
-  const double a = settings.cubic_coefficient;
-  if (distance <= 1) return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
-  return distance < 2 ? a * (distance - 1) * (distance - 2) * (distance - 2) : 0;
-}
 
 constexpr Op kResize{
     .name = "resize",

@@ -45,9 +45,6 @@ namespace ops {
 /// starts and then all ends, as shares of the axes. Attributes: `ResizeSettings`.
 extern const Op kResize;
 
-/// The weight of a pixel in a linear or cubic filter.
-double filter_weight(const ResizeSettings& settings, double distance);
-
 }  // namespace ops
 
 inline Tensor resize(const Tensor& x, const Dims& shape, const ResizeSettings& settings = {}) {

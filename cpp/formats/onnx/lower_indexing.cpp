@@ -155,8 +155,8 @@ void lower_eye_like(NodeImport& node) {
   if (x->rank() >= 0 && x->rank() != 2)
     fail(ErrorCode::invalid_model, "the input must be a matrix");
   Value* rows = node.apply(kUnsqueeze, {positions(node, node.size(x, 0)), node.integers({1})});
-  Value* diagonals = node.apply(kSub, {positions(node, node.size(x, 1)), rows});
-  node.out(node.cast(node.apply(kEq, {diagonals, node.integers({node.integer("k", 0)})}),
+  Value* diagonal = node.apply(kAdd, {rows, node.integers({node.integer("k", 0)})});
+  node.out(node.cast(node.apply(kEq, {positions(node, node.size(x, 1)), diagonal}),
                      dtype_attribute(node, "dtype", x->type.dtype)));
 }
 

@@ -156,8 +156,7 @@ class Layer {
       direction.is_backward = index == 1 || way == 1;
       direction.activations =
           std::span(named).subspan(names != nullptr ? index * usual.size() : 0, usual.size());
-      const bool fuses = (cell_ == Cell::lstm || resets_late_) && !couples_gates_ &&
-                         std::isinf(clip_) && direction.peepholes == nullptr &&
+      const bool fuses = !couples_gates_ && std::isinf(clip_) && direction.peepholes == nullptr &&
                          std::ranges::equal(direction.activations, usual, {}, &ActivationKind::op,
                                             &ActivationKind::op);
       const Values results = fuses ? run_fused(direction) : run_in_loop(direction);
@@ -238,11 +237,16 @@ class Layer {
   Values run_fused(const Direction& direction) {
     const bool has_cell = cell_ == Cell::lstm;
     constexpr bool kHasOnnxOrder = true;
+    const bool resets_early = cell_ == Cell::gru && !resets_late_;
+    const auto gates = [&](int first, int end) {
+      return narrowed(node_, direction.weight, -1, first * width_, end * width_);
+    };
     Value* all =
         node_.apply(kRecurrence,
-                    {direction.inputs, direction.weight, direction.bias, direction.state[0],
-                     has_cell ? direction.state[1] : nullptr, node_.optional_in(kLengths)},
-                    {direction.is_backward, kHasOnnxOrder});
+                    {direction.inputs, resets_early ? gates(0, 2) : direction.weight,
+                     direction.bias, direction.state[0], has_cell ? direction.state[1] : nullptr,
+                     node_.optional_in(kLengths), resets_early ? gates(2, 3) : nullptr},
+                    {direction.is_backward, kHasOnnxOrder, cell_ == Cell::plain});
     Values results{narrowed(node_, all, 0, 0, has_cell ? -2 : -1), picked(node_, all, 0, -1)};
     if (has_cell) results.push_back(picked(node_, all, 0, -2));
     return results;

@@ -3,13 +3,13 @@
 #include <cmath>
 
 #include "formats/onnx/idioms.h"
+#include "kernels/neighbours.h"
 #include "ops/arithmetic.h"
 #include "ops/creation.h"
 #include "ops/indexing.h"
 #include "ops/matmul.h"
 #include "ops/reduction.h"
 #include "ops/resampling.h"
-#include "ops/resize.h"
 #include "ops/rules.h"
 #include "ops/shaping.h"
 
@@ -17,44 +17,9 @@ namespace fourlane::onnx {
 namespace {
 
 using namespace ops;
-using Mode = ResizeSettings::Mode;
-
-/// What lies beyond an image. `mirror` turns at the outer edges of the last pixels, and
-/// `mirror_at_centres` in their middles.
-enum class Beyond : std::uint8_t { zeros, edge, mirror, mirror_at_centres };
-
-/// The pixels of one axis that make a point, with their weights.
-struct Neighbours {
-  std::array<Index, 4> places{};
-  std::array<double, 4> weights{};
-  int count = 0;
-
-  Neighbours() = default;
-
-  Neighbours(double point, Index size, Mode mode, Beyond beyond) {
-    if (std::isnan(point) || size == 0) return;
-    point = std::clamp(point, -0x1p40, 0x1p40);
-    const int span = mode == Mode::nearest ? 1 : mode == Mode::linear ? 2 : 4;
-    const double first =
-        span == 1 ? std::nearbyint(point) : std::floor(point) - (span == 4 ? 1 : 0);
-    for (int tap = 0; tap < span; ++tap) {
-      double place = first + tap;
-      const double weight = span == 1 ? 1 : filter_weight({mode}, std::abs(place - point));
-      if (place < 0 || place >= size) {
-        if (beyond == Beyond::zeros) continue;
-        place = folded(place, size, beyond);
-      }
-      places[count] = static_cast<Index>(place);
-      weights[count++] = weight;
-    }
-  }
-
-  static double folded(double place, double size, Beyond beyond) {
-    if (beyond == Beyond::edge || size == 1) return std::clamp(place, 0.0, size - 1);
-    const double margin = beyond == Beyond::mirror ? 0.5 : 0;
-    return std::abs(std::remainder(place + margin, 2 * (size - 1 + 2 * margin))) - margin;
-  }
-};
+using kernels::Beyond;
+using kernels::Filter;
+using kernels::Neighbours;
 
 /// Collects weighted sums of the pixels of [images, channels, axes...], and then computes them.
 class Sampler {
@@ -68,13 +33,17 @@ class Sampler {
 
   /// Adds a point, given by its neighbours on each axis, to the current sum.
   void add(Index image, std::span<const Neighbours> axes, double weight = 1) {
-    if (axes.empty()) {
-      taps_.add(image, weight);
-      return;
-    }
-    const Index size = shape_.back(static_cast<int>(axes.size()) - 1);
-    for (int i = 0; i < axes[0].count; ++i)
-      add(image * size + axes[0].places[i], axes.subspan(1), weight * axes[0].weights[i]);
+    kernels::add_point(taps_, shape_, image, axes, weight);
+  }
+
+  /// Makes a sum of each point of a grid.
+  void add_grid(const Tensor& points, Index per_image, Filter filter, Beyond beyond) {
+    kernels::add_grid(taps_, shape_, points.data<double>(), per_image, filter, beyond);
+  }
+
+  void add_mean(Index image, std::span<const Neighbours> rows,
+                std::span<const Neighbours> columns) {
+    kernels::add_mean(taps_, shape_, image, rows, columns);
   }
 
   void end_sum() { taps_.finish_output(); }
@@ -112,9 +81,9 @@ Shape sampled_shape(const Operands& operands) {
   return shape;
 }
 
-/// (x, grid). Attributes: a `Mode`; a `Beyond`; whether -1 and 1 are the centres of pixels.
+/// (x, grid). Attributes: a `Filter`; a `Beyond`; whether -1 and 1 are the centres of pixels.
 Tensor sample_grid(const Call& call) {
-  const auto mode = static_cast<Mode>(call.attributes.integer(0));
+  const auto filter = static_cast<Filter>(call.attributes.integer(0));
   const auto beyond = static_cast<Beyond>(call.attributes.integer(1));
   const bool aligns_corners = call.attributes.flag(2);
   const int axes = call.shape.size() - 2;
@@ -126,16 +95,8 @@ Tensor sample_grid(const Call& call) {
   const Tensor points =
       (aligns_corners ? (grid + 1) / 2 * (lengths - 1) : ((grid + 1) * lengths - 1) / 2)
           .dense(DType::float64);
-  const auto* coordinate = points.data<double>();
   Sampler sampler(call.floating(0));
-  std::array<Neighbours, kMaxRank> neighbours;
-  const Index area = product(call.shape, 2);
-  for (Index point = 0; point < call.shape[0] * area; ++point) {
-    for (int axis = 0; axis < axes; ++axis)
-      neighbours[axes - 1 - axis] = {*coordinate++, sizes[axis], mode, beyond};
-    sampler.add(point / area, std::span(neighbours).first(axes));
-    sampler.end_sum();
-  }
+  sampler.add_grid(points, product(call.shape, 2), filter, beyond);
   return as_images(sampler.compute(), call);
 }
 
@@ -143,14 +104,15 @@ constexpr Op kSampleGrid =
     private_op("gridSample", 2, 2, rules::first_dtype, sampled_shape, sample_grid);
 
 void lower_grid_sample(NodeImport& node) {
-  constexpr std::array kModes{Mode::linear, Mode::nearest, Mode::cubic, Mode::linear, Mode::cubic};
-  const Mode mode =
-      kModes[choice(node, "mode", {"linear", "nearest", "cubic", "bilinear", "bicubic"})];
+  constexpr std::array kFilters{Filter::linear, Filter::nearest, Filter::cubic, Filter::linear,
+                                Filter::cubic};
+  const Filter filter =
+      kFilters[choice(node, "mode", {"linear", "nearest", "cubic", "bilinear", "bicubic"})];
   const bool aligns_corners = node.integer("align_corners", 0) != 0;
   auto beyond =
       static_cast<Beyond>(choice(node, "padding_mode", {"zeros", "border", "reflection"}));
   if (beyond == Beyond::mirror && aligns_corners) beyond = Beyond::mirror_at_centres;
-  node.out(node.apply(kSampleGrid, node.inputs(), {mode, beyond, aligns_corners}));
+  node.out(node.apply(kSampleGrid, node.inputs(), {filter, beyond, aligns_corners}));
 }
 
 Shape grid_shape(const Operands& operands) {
@@ -170,17 +132,18 @@ Tensor make_grid(const Call& call) {
   const Index axes = call.shape.back();
   Dims shape = Dims::filled(call.shape.size(), 1);
   shape[0] = call.shape[0];
-  shape.back() = axes;
+  shape[1] = axes;
+  // Each coordinate has a plane of its own until the end, so that rows are long.
   Tensor grid = reshape(select(matrices, 2, axes), shape);
   for (int axis = 0; axis < axes; ++axis) {
-    Dims line = Dims::filled(axis + 2, 1);
+    Dims line = Dims::filled(axis + 1, 1);
     const Index size = line[0] = call.shape.back(axis + 1);
     const Tensor steps = reshape(arange(size, DType::float64), line) * 2;
     const Tensor places =
         call.attributes.flag(0) ? steps / std::max<Index>(size - 1, 1) : (steps + 1) / size;
     grid = multiply_add(places - 1, reshape(select(matrices, 2, axis), shape), grid);
   }
-  return grid.as(call.dtype);
+  return channels_last(grid.as(call.dtype)).dense();
 }
 
 constexpr Op kMakeGrid =
@@ -224,19 +187,15 @@ std::vector<Neighbours> samples_of(const Call& call, const float* box, int axis)
   for (Index i = 0; i < std::ssize(samples); ++i) {
     const double point = edge(0) + (i + 0.5) * width / per_bin;
     if (point >= -1 && point <= size) {
-      samples[i] = {std::max(std::min(point, size - 1.0), 0.0), size, Mode::linear, Beyond::edge};
+      samples[i].find(std::max(std::min(point, size - 1.0), 0.0), size, Filter::linear,
+                      Beyond::edge);
     }
   }
   return samples;
 }
 
 /// As the specification has it, a maximum is over each weighted pixel rather than over the samples.
-void add_sample(Sampler& sampler, Index image, const std::array<Neighbours, 2>& axes, Index count,
-                bool takes_maximum) {
-  if (!takes_maximum) {
-    sampler.add(image, axes, 1.0 / count);
-    return;
-  }
+void add_corners(Sampler& sampler, Index image, const std::array<Neighbours, 2>& axes) {
   for (int corner = 0; corner < 4; ++corner) {
     std::array<Neighbours, 2> pixel = axes;
     for (int axis = 0; axis < 2; ++axis) {
@@ -262,15 +221,14 @@ Tensor align_regions(const Call& call) {
     const std::vector<Neighbours> columns = samples_of(call, boxes.data<float>() + 4 * box, 1);
     const Index down = std::ssize(rows) / call.shape[2];
     const Index across = std::ssize(columns) / call.shape[3];
+    const auto image = static_cast<Index>(images.data<std::int64_t>()[box]);
     const bool keeps_apart = takes_maximum && down * across > 0;
     for (Index bin = 0; bin < bins; ++bin) {
-      for (Index i = 0; i < down * across; ++i) {
-        add_sample(sampler, static_cast<Index>(images.data<std::int64_t>()[box]),
-                   {rows[bin / call.shape[3] * down + i / across],
-                    columns[bin % call.shape[3] * across + i % across]},
-                   down * across, takes_maximum);
-      }
-      if (!keeps_apart) sampler.end_sum();
+      const auto own_rows = std::span(rows).subspan(bin / call.shape[3] * down, down);
+      const auto own_columns = std::span(columns).subspan(bin % call.shape[3] * across, across);
+      if (!keeps_apart) sampler.add_mean(image, own_rows, own_columns);
+      for (Index i = 0; keeps_apart && i < down * across; ++i)
+        add_corners(sampler, image, {own_rows[i / across], own_columns[i % across]});
     }
     const Tensor sums = sampler.compute();
     regions.push_back(keeps_apart ? max(reshape(sums, {bins, -1, call.shape[1]}), {1}) : sums);
@@ -340,7 +298,7 @@ Tensor convolve_deformed(const Call& call) {
                              coordinate(row, filters) * window.dilations[axis] -
                              window.before[axis] +
                              offsets.data<double>()[(row * axes + axis) * area + point];
-        neighbours[axis] = {place, shape[axis + 2], Mode::linear, Beyond::zeros};
+        neighbours[axis].find(place, shape[axis + 2], Filter::linear, Beyond::zeros);
       }
       sampler.add(row / taps, std::span(neighbours).first(axes),
                   mask ? mask.data<double>()[row * area + point] : 1);

@@ -43,7 +43,10 @@ export function tensor(values: TensorSource, options: TensorOptions = {}): Tenso
   const finalShape = options.shape ?? shape;
   checkShape(finalShape, elements.length, dtype);
 
-  const isAsIs = dtype === ownType || (ownType === 'uint16' && isHalf(dtype));
+  const isAsIs =
+    dtype === ownType ||
+    (ownType === 'uint16' && isHalf(dtype)) ||
+    (ownType === 'uint8' && dtype === 'bool' && areFlags(elements as Uint8Array));
   if (isHalf(dtype) && !isAsIs) {
     const wide = tensor(values, { dtype: 'float64', shape: finalShape });
     try {
@@ -146,6 +149,22 @@ function checkShape(shape: readonly number[], count: number, dtype: DType): void
       `tensor: shape [${shape.join()}] is over the limit of 2 GiB for one tensor`,
     );
   }
+}
+
+/** Whether every byte is 0 or 1. */
+function areFlags(bytes: Uint8Array): boolean {
+  const { buffer, byteOffset, length } = bytes;
+  let seen = 0;
+  let done = 0;
+  // A view costs a short array more than it saves.
+  if (length >= 256 && byteOffset % 4 === 0) {
+    const words = new Int32Array(buffer, byteOffset, 4 * (length >> 4));
+    for (let i = 0; i < words.length; i += 4)
+      seen |= words[i] | words[i + 1] | words[i + 2] | words[i + 3];
+    done = words.byteLength;
+  }
+  for (; done < length; done++) seen |= bytes[done];
+  return (seen & ~0x01010101) === 0;
 }
 
 /** Fractions are dropped, but a value that an integer type cannot hold is an error. */
