@@ -12,6 +12,13 @@ namespace {
 
 using simd::kLanes;
 
+/// `simd::permute`. With 16-byte vectors its selectors name bytes, and a relaxed look-up is
+/// cheaper.
+FOURLANE_INLINE simd::F32 pick_lanes(simd::F32 x, simd::I32 selectors) {
+  if constexpr (simd::kVectorBytes != 16) return simd::permute(x, selectors);
+  return (simd::F32)simd::look_up_bytes((simd::I32)x, selectors);
+}
+
 /// Mixes the middle axis of `[lines, positions, inner]`.
 template <class T>
 class Pass {
@@ -161,11 +168,11 @@ class Pass {
 #pragma GCC unroll 1
       for (const LaneTap* end = tap + *count++; tap != end; ++tap) {
         const V weights = simd::load(tap->weights.data());
+        [[maybe_unused]] const auto selectors = simd::load(tap->selectors.data());
         simd::unroll<Lines>([&](int i) {
           V values{};
           if constexpr (Windowed) {
-            values = simd::permute(simd::load(x + i * line + tap->window),
-                                   simd::load(tap->selectors.data()));
+            values = pick_lanes(simd::load(x + i * line + tap->window), selectors);
           } else {
             simd::unroll<kLanes<T>>(
                 [&](int lane) { values[lane] = x[i * line + tap->sources[lane]]; });

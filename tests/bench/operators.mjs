@@ -30,12 +30,12 @@ function modelOf({ op, attributes, gives, operandsAt }, size) {
   return model(inputs, build, OPSET);
 }
 
-async function raceOperator(contestants, folder, index) {
+async function raceOperator(contestants, folder, index, schedule = GLANCE) {
   const item = OPERATOR_CASES[index];
   const timesAt = async (size, entrants) => {
     const file = `${item.op}-${index}-${size}.onnx`;
     await writeFile(join(folder, file), modelOf(item, size));
-    const results = await race(entrants, ['prepareOperator', index, size, file], GLANCE, 1e-3);
+    const results = await race(entrants, ['prepareOperator', index, size, file], schedule, 1e-3);
     await rm(join(folder, file));
     return results.map(({ time }) => time);
   };
@@ -50,6 +50,8 @@ async function raceOperator(contestants, folder, index) {
 export function benchmarkOperators(host, folder, isWanted) {
   return withContestants(host, ['fourlane', 'ort'], 1, async (contestants, { build }) => {
     console.log(`\n${host.name}, ${build}, one thread. Ratios of least times, the worst first.`);
+    // The first run warms up the JavaScript that all share.
+    await raceOperator(contestants, folder, 0, { ...GLANCE, warmUp: 300 });
     const rows = [];
     for (const [index, { name }] of OPERATOR_CASES.entries()) {
       if (isWanted(name)) rows.push(await raceOperator(contestants, folder, index));
