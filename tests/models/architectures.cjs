@@ -49,6 +49,8 @@ const ARCHITECTURES = [
   ['MPNet, 32 tokens', 'mpNet', () => text(32)],
   ['Llama, 64 tokens', 'llama', llama(64, 8)],
   ['Llama step', 'llama', llama(1, 256)],
+  ['EfficientNet-B0 int8', 'efficientNetInt8', image(224), 'efficientNet'],
+  ['U-Net fp16', 'uNetFp16', image(128), 'uNet'],
   ['DeBERTa q8, 128 tokens', 'debertaQ8', () => text(128), 'deberta'],
   ['SegFormer-B0 q8', 'segFormerQ8', image(256), 'segFormer'],
 ].map(([name, key, inputs, exact]) => ({ name, key, inputs, exact }));

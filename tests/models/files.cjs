@@ -83,6 +83,8 @@ const FILES = {
   gpt2Tokenizer: `${GPT2}/tokenizer.json`,
   mistralVocabulary: 'mistralai/mistral-common/vocabulary-v3.json',
   ...Object.fromEntries(UNTRAINED.map((key) => [key, `architectures/${key}.onnx`])),
+  efficientNetInt8: 'architectures/efficientNet_qdq.onnx',
+  uNetFp16: 'architectures/uNet_fp16.onnx',
   debertaQ8: 'architectures/deberta_quantized.onnx',
   segFormerQ8: 'architectures/segFormer_quantized.onnx',
   photograph: 'inputs/cat.png',

@@ -195,6 +195,8 @@ const RECIPES = {
   gpt2Tokenizer: () => ensure('gpt2'),
   mistralVocabulary: made(mistralVocabulary),
   ...Object.fromEntries(UNTRAINED.map((key) => [key, untrained])),
+  efficientNetInt8: converted('qdq', 'efficientNet'),
+  uNetFp16: converted('fp16', 'uNet'),
   debertaQ8: converted('q8', 'deberta'),
   segFormerQ8: converted('q8', 'segFormer'),
   photograph: converted('photograph'),

@@ -84,6 +84,16 @@ const Node* match_softmax(const Value* weights, const Node& reader, AttentionSet
   return fits ? softmax : nullptr;
 }
 
+/// Whether the result of a reshape ends in these sizes. A size that may be 0 means something else
+/// in a target, which leaves that of the result unknown, so the target counts too.
+bool is_reshaped_to(const Value* value, const Shape& last) {
+  const auto ends_so = [&](const std::optional<Shape>& shape) {
+    return shape && shape->size() >= last.size() &&
+           std::equal(last.begin(), last.end(), shape->end() - last.size());
+  };
+  return ends_so(value->type.shape) || ends_so(value->producer->inputs[1]->elements);
+}
+
 /// x, if `value` is x [batch, heads, length, width] with each head repeated.
 Value* unrepeated(const Value* value) {
   const Value* expanded = operand_of(value, ops::kReshape);
@@ -94,9 +104,7 @@ Value* unrepeated(const Value* value) {
     return nullptr;
   Shape shape = *x->type.shape;
   shape[1] = shape[1] * (*expanded->type.shape)[2];
-  // A size that may be 0 means something else in a target, so the result's is not known.
-  const bool fits = shape == value->type.shape || shape == value->producer->inputs[1]->elements;
-  return fits && shape[1].is_number() && shape[1] != 0 ? x : nullptr;
+  return shape[1].is_number() && shape[1] != 0 && is_reshaped_to(value, shape) ? x : nullptr;
 }
 
 /// Reads keys and values that several heads share where they lie, rather than from copies.
@@ -113,13 +121,34 @@ void share_heads(Value*& key, Value*& value, Scores& scores) {
   scores.settings.grouped = true;
 }
 
+/// x, if `value` is x with its last two axes swapped.
+Value* untransposed(const Value* value) {
+  Value* x = operand_of(value, ops::kTranspose);
+  return x != nullptr && x->rank() >= 2 &&
+                 ops::transpose_order(value->producer->attributes, x->rank()) ==
+                     swapped_order(x->rank(), -1, -2)
+             ? x
+             : nullptr;
+}
+
+/// The same where the batch and the heads are one axis meanwhile, as PyTorch's exporter has it.
+Value* untransposed_in_three_axes(const Value* value) {
+  const Value* merged = untransposed(operand_of(value, ops::kReshape));
+  Value* x = operand_of(merged, ops::kReshape);
+  if (x == nullptr || x->rank() != 4 || value->rank() != 4) return nullptr;
+  const Shape& shape = *x->type.shape;
+  return is_reshaped_to(merged, {shape[2], shape[3]}) &&
+                 is_reshaped_to(value, {shape[0], shape[1], shape[3], shape[2]})
+             ? x
+             : nullptr;
+}
+
 Value* key_of(Builder& builder, Value* transposed) {
-  const Dims order = swapped_order(transposed->rank(), -1, -2);
-  const Node* transpose = produced_by(transposed, ops::kTranspose);
-  return transpose != nullptr && transpose->inputs[0]->rank() == order.size() &&
-                 ops::transpose_order(transpose->attributes, order.size()) == order
-             ? transpose->inputs[0]
-             : builder.apply(ops::kTranspose, {transposed}, {order});
+  Value* key = untransposed(transposed);
+  if (key == nullptr) key = untransposed_in_three_axes(transposed);
+  return key != nullptr ? key
+                        : builder.apply(ops::kTranspose, {transposed},
+                                        {swapped_order(transposed->rank(), -1, -2)});
 }
 
 }  // namespace

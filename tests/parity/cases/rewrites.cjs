@@ -25,6 +25,20 @@ function sharedHeads(add) {
     fixed: true,
     operations: ['attention'],
   });
+  for (const [name, merged] of [
+    ['transposed', [4, keys, width]],
+    ['scrambled', [4, width, keys]],
+  ]) {
+    add(
+      `attention whose keys are ${name} in three axes`,
+      { ...inputs, q: random([2, 2, 5, width]) },
+      (g, q, k, v) => {
+        const swapped = g.Transpose(g.Reshape(k, ints(...merged)), { perm: [0, 2, 1] });
+        return g.MatMul(g.Softmax(g.MatMul(q, g.Reshape(swapped, ints(2, 2, width, keys)))), v);
+      },
+      { fixed: true, operations: ['attention'] },
+    );
+  }
   add('attention whose heads are repeated as a whole', inputs, attend(1, [3, 2]), { fixed: true });
 }
 
