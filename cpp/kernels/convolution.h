@@ -20,7 +20,7 @@ struct NarrowFilters {
   /// A run of a patch has the channels of the first group.
   Index groups, channels, outputs;
 
-  /// Whether vectors run along the depth, as they must with fewer outputs than lanes.
+  /// Whether vectors run along the depth, as they do for up to three outputs.
   static bool are_rows(Index outputs);
   /// Whether the kernel takes this many channels and outputs in a group, and is the faster way.
   static bool suit(Index channels, Index outputs, Index taps);

@@ -53,6 +53,7 @@ struct ByteFunction {
       return all;
     }
     std::vector<Tensor> inputs;
+    inputs.reserve(value->producer->inputs.size());
     for (const Value* input : value->producer->inputs) inputs.push_back(tabulate(input));
     return apply_all(*value->producer->op, inputs, value->producer->attributes);
   }
