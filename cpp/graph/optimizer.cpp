@@ -17,10 +17,10 @@ struct Pass {
 };
 
 constexpr std::array kPasses{
-    Pass{simplify},         Pass{fuse_activations},  Pass{fuse_norms},         Pass{fuse_attention},
-    Pass{fuse_quantized},   Pass{fuse_linear},       Pass{use_float_filters},  Pass{simplify},
-    Pass{merge_duplicates}, Pass{fuse_gather},       Pass{fuse_lookups, true}, Pass{fuse_roundings},
-    Pass{widen_halves},     Pass{fuse_chains, true}, Pass{pack_weights},
+    Pass{simplify},         Pass{fuse_activations}, Pass{fuse_norms},         Pass{fuse_attention},
+    Pass{fuse_quantized},   Pass{fuse_linear},      Pass{use_float_filters},  Pass{simplify},
+    Pass{merge_duplicates}, Pass{fuse_gather},      Pass{fuse_lookups, true}, Pass{fuse_roundings},
+    Pass{defer_narrowing},  Pass{widen_halves},     Pass{fuse_chains, true},  Pass{pack_weights},
 };
 
 }  // namespace
@@ -47,7 +47,7 @@ bool Optimizer::step(const Budget& budget) {
       return true;
     }
     if (adapt_.before_passes && next_pass_ == 0) adapt_.before_passes(program_);
-    if (adapt_.before_packing && kPasses[next_pass_].rewrite == widen_halves)
+    if (adapt_.before_packing && kPasses[next_pass_].rewrite == defer_narrowing)
       adapt_.before_packing(program_);
     pending_ = all_nodes(program_.main);
     if (!kPasses[next_pass_++].backward) std::ranges::reverse(pending_);

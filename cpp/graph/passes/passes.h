@@ -40,6 +40,9 @@ void fuse_lookups(Program& program, Node& node);
 /// A quantisation that is undone at once becomes one elementwise op.
 void fuse_roundings(Program& program, Node& node);
 
+/// Converters wrap some ops of a float16 model in casts. The cast back need not round.
+void defer_narrowing(Program& program, Node& node);
+
 /// The float16 results of products, and what follows from them, stay in float32 between ops.
 void widen_halves(Program& program, Node& node);
 

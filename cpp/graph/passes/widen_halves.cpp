@@ -14,7 +14,7 @@
 namespace fourlane::graph {
 namespace {
 
-/// The attribute that tells this pass's casts from those that a model asks for, which must round.
+/// The attribute of a cast whose rounding may wait. Other casts round where they stand.
 constexpr int kIsDeferred = 1;
 
 /// The float32 result of which `value` is only the rounded form, if there is one.
@@ -36,6 +36,19 @@ bool takes_mixed_widths(const Op* op) {
 }
 
 }  // namespace
+
+void defer_narrowing(Program& /*program*/, Node& node) {
+  constexpr int kMaxSteps = 6;
+  if (node.op != &ops::kCast || node.output()->type.dtype != DType::float16) return;
+  const Value* source = node.inputs[0];
+  for (int step = 0; step < kMaxSteps && source->type.dtype == DType::float32; ++step) {
+    const Node* producer = source->producer;
+    if (producer == nullptr || producer->op == nullptr || producer->input(0) == nullptr) return;
+    source = producer->inputs[0];
+    if (producer->op == &ops::kCast && source->type.dtype == DType::float16)
+      node.attributes = {DType::float16, true};
+  }
+}
 
 void widen_halves(Program& program, Node& node) {
   if (node.op == &ops::kCast && node.output()->type.dtype == DType::float32) {

@@ -163,6 +163,16 @@ function halves(add) {
     },
     { operations: ['cast', 'cast', 'conv+relu+winograd', 'mean', 'mul', 'conv+packed'] },
   );
+  add(
+    'a float32 op within a float16 model',
+    { x: exact([9, 16]) },
+    (g, x) => {
+      const wide = (y) => g.Cast(y, { to: TYPES.float32 });
+      const project = (y, width) => g.MatMul(y, narrow(g, exact([16, width])));
+      return wide(project(narrow(g, g.Tanh(wide(project(narrow(g, x), 16)))), 5));
+    },
+    { operations: ['cast', 'cast', 'matmul+packed', 'tanh', 'matmul+packed'] },
+  );
 }
 
 function order(add) {
