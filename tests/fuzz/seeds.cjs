@@ -10,6 +10,7 @@ const { float, gguf, typed } = require('../support/gguf.cjs');
 const { model, TYPES } = require('../support/onnx.cjs');
 const { tinyModel } = require('../support/tiny-models.cjs');
 const { TRANSFORMERS } = require('../support/transformers.cjs');
+const { ints, random, value } = require('../support/values.cjs');
 const { WEIGHT_FORMATS } = require('../support/weight-formats.cjs');
 
 const MAX_ONNX_BYTES = 30_000;
@@ -32,15 +33,43 @@ function withInputs({ bytes, inputs }, isConstant) {
   return onnx.ModelProto.encode(proto).finish();
 }
 
+const weights = (...shape) => random(shape);
+const indices = (...shape) => value('int64', shape, Array(shape.reduce((a, b) => a * b)).fill(1));
+const externalData = Object.entries({ location: 'a/b', offset: '4', length: '8' }).map(
+  ([key, text]) => ({ key, value: text }),
+);
+
+/** What no case has, or only a large one. `x` is float32 [2, 3, 4]. */
+const OTHERS = [
+  (g) =>
+    g.Reshape(
+      { dtype: 'float32', shape: [2], proto: { dataLocation: 1, externalData } },
+      { dtype: 'int64', shape: [2], proto: { int64Data: [1, 2] } },
+    ),
+  (g, x) =>
+    g.LSTM(x, weights(1, 8, 4), weights(1, 8, 2), weights(1, 16), { hidden_size: 2, outputs: 3 }),
+  (g, x) => g.ScatterElements(x, indices(1, 2, 2), weights(1, 2, 2), { axis: 1, reduction: 'add' }),
+  (g, x) => g.ScatterND(x, indices(1, 2), weights(1, 4)),
+  (g, x) => g.TensorScatter(x, weights(2, 1, 4), ints(0, 1), { axis: 1, mode: 'circular' }),
+  (g, x) => g.CenterCropPad(x, ints(2, 5), { axes: [1, 2] }),
+  (g, x) =>
+    g.DeformConv(g.Unsqueeze(x, ints(0)), weights(1, 2, 2, 2), weights(1, 8, 2, 3), {
+      strides: [1, 1],
+    }),
+  (g, x) => [g.OptionalGetElement(g.Optional(x)), g.OptionalHasElement(g.Optional(x))],
+  (g, x) => g.RMSNormalization(x, weights(4), { axis: -1 }),
+  (g, x) =>
+    g.BitShift(g.BitCast(x, { to: TYPES.uint32 }), value('uint32', [1], [3]), {
+      direction: 'LEFT',
+    }),
+  (g, x) => [g.Multinomial(g.Flatten(x), { sample_size: 2 }), g.RandomNormal({ shape: [2, 3] })],
+];
+
 function onnxSeeds() {
-  const entries = Object.entries({ location: 'a/b', offset: '4', length: '8' });
-  const externalData = entries.map(([key, value]) => ({ key, value }));
-  const external = { dtype: 'float32', shape: [2], proto: { dataLocation: 1, externalData } };
-  const listed = { dtype: 'int64', shape: [2], proto: { int64Data: [1, 2] } };
   return [
     ...[...CASES, ...TRANSFORMERS].map((item) => withInputs(item, (dtype) => /int/.test(dtype))),
     ...CASES.map((item) => withInputs(item, () => true)),
-    model({}, (g) => g.Reshape(external, listed)),
+    ...OTHERS.map((build) => model({ x: { dtype: 'float32', shape: ['2', '3', '4'] } }, build, 26)),
   ].filter(({ length }) => length < MAX_ONNX_BYTES);
 }
 

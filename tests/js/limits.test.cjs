@@ -99,6 +99,20 @@ test('a GGUF file whose arrays are too long together is refused', async () => {
   );
 });
 
+test.each([{}, { outputs: ['y', 'y'] }])(
+  'an output that is listed twice is given once: %j',
+  async (options) => {
+    const bytes = model(X, (g, x) => [g.Relu(x, { name: 'y' }), 'y']);
+    const loaded = await fl.loadModel(bytes, options);
+    const x = fl.tensor([1]).abs();
+    const before = fl.memory().tensors;
+    fl.dispose(await loaded.run({ x }));
+    expect(fl.memory().tensors).toBeLessThanOrEqual(before);
+    expect(loaded.outputs.map(({ name }) => name)).toEqual(['y']);
+    loaded.dispose();
+  },
+);
+
 describe('constants are folded within a cap on memory', () => {
   async function bytesTakenBy(bytes) {
     const before = fl.memory().liveBytes;

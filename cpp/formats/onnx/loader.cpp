@@ -1,5 +1,7 @@
 #include "formats/onnx/loader.h"
 
+#include <set>
+
 #include "formats/onnx/tensors.h"
 
 namespace fourlane::onnx {
@@ -81,6 +83,9 @@ void Loader::finish_import() {
     for (const Message* output : file_->message(ModelProto::graph).messages(GraphProto::output))
       ports.push_back(read_sized_port(*output));
   }
+  // Callers get outputs by name, so nothing would free a second one of the same name.
+  std::set<std::string> names;
+  std::erase_if(ports, [&](const graph::Port& port) { return !names.insert(port.name).second; });
   std::vector<graph::Value*> outputs;
   for (graph::Port& port : ports) {
     const graph::Type& type = outputs.emplace_back(importer_->require(port.name))->type;
