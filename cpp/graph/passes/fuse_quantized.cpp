@@ -99,7 +99,7 @@ bool is_weight_dequantization(const Node& node) {
 }
 
 void use_float_filters(Program& program, Node& node) {
-  if (node.op != &ops::kIntegerConv) return;
+  if (node.op != &ops::kIntegerConv || !may_fold(program)) return;
   const auto is_single = [&](int input) {
     const Value* value = node.input(input);
     return value != nullptr && value->type.shape && product(*value->type.shape) == 1;
@@ -115,8 +115,10 @@ void use_float_filters(Program& program, Node& node) {
       ops::kDequantize,
       {node.inputs[ops::kLeft], node.inputs[ops::kProductScale], node.inputs[ops::kLeftZero]});
   // Differences of bytes are exact in float16.
-  Value* centered = builder.constant(filters->constant.as(DType::float16) -
-                                     node.inputs[ops::kRightZero]->constant.item<double>());
+  Value* centered = add_folded(
+      builder,
+      filters->constant.as(DType::float16) - node.inputs[ops::kRightZero]->constant.item<double>(),
+      {node.inputs[ops::kRight]});
   commit(node, builder.apply(ops::kConv,
                              {x, centered, node.inputs[ops::kBias], node.inputs[ops::kResidual]},
                              node.attributes));
