@@ -6,6 +6,7 @@
 #include <array>
 
 #include "kernels/block_formats.h"
+#include "kernels/half_vectors.h"
 #include "simd/simd.h"
 
 namespace fourlane::kernels::blocks {
@@ -43,12 +44,14 @@ FOURLANE_INLINE I32 shift_halves(I32 x, int bits) {
   return (I32)(bits >= 0 ? halves >> bits : halves << -bits);
 }
 
-/// Reads the groups of a panel in turn.
-template <class F>
+/// Reads the groups of one panel, or of two that are `spacing` vectors apart, in turn. `v` counts
+/// the vectors of their rows.
+template <class F, int Panels = 1>
 class GroupReader {
  public:
   /// `flip` is what the levels of an 8-bit format are xored with.
-  FOURLANE_INLINE explicit GroupReader(std::uint8_t flip) : flip_((I32)simd::splat(flip)) {
+  FOURLANE_INLINE explicit GroupReader(std::uint8_t flip, Index spacing = 0)
+      : spacing_(spacing), flip_((I32)simd::splat(flip)) {
     if constexpr (F::kIsIndexed) {
       const auto unsigned_levels = simd::load(kRepeatedTable.data());
       flip_ ^= (I32)unsigned_levels;
@@ -60,7 +63,7 @@ class GroupReader {
   FOURLANE_INLINE const I32* for_each(const I32* block, Index count, const Visitor& visit) {
 #pragma GCC unroll 1
     for (const I32* end = block + count * P::kBlock; block != end; block += P::kBlock) {
-      head_ = reinterpret_cast<const F32*>(block);
+      block_ = block;
 #pragma GCC unroll 1
       for (group_ = block + P::kHead; group_ != block + P::kBlock; group_ += P::kGroup) visit();
     }
@@ -71,16 +74,17 @@ class GroupReader {
   template <class Visitor>
   FOURLANE_INLINE void for_each_word(const Visitor& visit) const {
     constexpr int kRows = std::min(F::kLowBits, 4);
+    static_assert(Panels == 1 || F::kHighBits == 0);
     std::array<I32, 4> high;
     unroll<2 * F::kHighBits>([&](int i) { high[i] = group_[P::kHighPlane + i]; });
     // Unrolled, this loop has all its loads moved to the top, and they spill.
 #pragma GCC unroll 1
     for (int row = 0; row < kRows; ++row) {
-      const I32* low = group_ + P::kLowPlane + 2 * row;
-      unroll<kGroupWords / kRows>([&](int i) {
-        unroll<2>([&](int v) {
-          I32 bytes = F::kLowBits == 8 ? low[2 * kRows * i + v] ^ flip_
-                                       : shift_halves(low[v], i * kRows) & low_mask_;
+      unroll<2 * Panels>([&](int v) {
+        const I32* low = of(group_, v) + P::kLowPlane + 2 * row + v % 2;
+        unroll<kGroupWords / kRows>([&](int i) {
+          I32 bytes = F::kLowBits == 8 ? low[2 * kRows * i] ^ flip_
+                                       : shift_halves(*low, i * kRows) & low_mask_;
           if constexpr (F::kHighBits > 0) {
             const int bit = i * kRows * F::kHighBits;
             bytes |= shift_halves(high[bit / 8 * 2 + v], bit % 8 - F::kLowBits) & high_mask_;
@@ -96,15 +100,15 @@ class GroupReader {
   /// `step` counts the scales of the group.
   FOURLANE_INLINE F32 scale(int step, int v) const {
     if constexpr (F::kGroups == 1) return half(0, v);
-    if constexpr (F::kScaling == Scaling::two_nibble_pairs) return head_[v] * nibble(2 * step, v);
-    return head_[v] * signed_byte(step, v);
+    if constexpr (F::kScaling == Scaling::two_nibble_pairs) return head(0, v) * nibble(2 * step, v);
+    return head(0, v) * signed_byte(step, v);
   }
 
   FOURLANE_INLINE F32 minimum(int step, int v) const {
     if constexpr (F::kGroups == 1) return half(1, v);
     if constexpr (F::kScaling == Scaling::two_nibble_pairs)
-      return head_[2 + v] * nibble(2 * step + 1, v);
-    return head_[2 + v] * signed_byte(1, v);
+      return head(1, v) * nibble(2 * step + 1, v);
+    return head(1, v) * signed_byte(1, v);
   }
 
  private:
@@ -116,19 +120,23 @@ class GroupReader {
     return table;
   }();
 
-  /// For finite values: the bits go to their places in a float32, and a product rebiases them.
+  FOURLANE_INLINE const I32* of(const I32* place, int v) const {
+    return v < 2 ? place : place + spacing_;
+  }
+  FOURLANE_INLINE F32 head(int index, int v) const { return (F32)of(block_, v)[2 * index + v % 2]; }
   FOURLANE_INLINE F32 half(int index, int v) const {
-    return (F32)(((group_[index] << (16 * v)) >> 3) & simd::bit_pattern<0x8FFFE000>()) *
-           simd::constant<0x1p112F>();
+    return widen_finite(of(group_, v)[index] << (v % 2 * 16));
   }
   FOURLANE_INLINE F32 signed_byte(int index, int v) const {
-    return simd::to_float((group_[0] << (16 * v + 8 - 8 * index)) >> 24);
+    return simd::to_float((*of(group_, v) << (v % 2 * 16 + 8 - 8 * index)) >> 24);
   }
   FOURLANE_INLINE F32 nibble(int index, int v) const {
-    return simd::to_float((I32)((simd::U32)(group_[0] << (16 * v + 12 - 4 * index)) >> 28));
+    return simd::to_float(
+        (I32)((simd::U32)(*of(group_, v) << (v % 2 * 16 + 12 - 4 * index)) >> 28));
   }
 
-  const F32* head_ = nullptr;
+  Index spacing_;
+  const I32* block_ = nullptr;
   const I32* group_ = nullptr;
   /// For an indexed format, the table with the flip applied.
   I32 flip_;

@@ -129,15 +129,28 @@ FOURLANE_INLINE F32 add_step(F32 total, I32 sums, F32 scale, F32 minimum, F32 le
   return HasMinimum ? simd::multiply_add(minimum, (F32)term, total) : total;
 }
 
-/// One row by one panel, which is decoded in registers.
-template <class F, class Arithmetic>
-void multiply_row(const void* row, const I32* panel, Index count, std::uint8_t flip, float* c) {
+/// One row by two panels, which are decoded in registers. They lie far apart, since memory gives
+/// more to two streams than to one, and they may be the same.
+struct RowProduct {
+  const float* a;
+  const I32* panel;
+  float* c;
+  /// From the first panel to the second, in vectors, and likewise in `c`.
+  Index spacing, c_spacing;
+  Index blocks;
+  std::uint8_t flip;
+};
+
+template <class F, class Arithmetic, int Panels>
+FOURLANE_INLINE void multiply_row_by(const RowProduct& p, const I32* panel, float* c) {
   constexpr int kScales = F::kScalesPerGroup;
-  const auto* left = static_cast<const Activations<Arithmetic>*>(row);
-  PanelRow<F32> totals{simd::load(c), simd::load(c + kLanes)};
-  GroupReader<F> reader(flip);
-  reader.for_each(panel, count, [&] {
-    std::array<PanelRow<I32>, kScales> sums;
+  const auto* left = reinterpret_cast<const Activations<Arithmetic>*>(p.a);
+  const auto place = [&](int v) { return c + v / 2 * p.c_spacing + v % 2 * kLanes; };
+  std::array<F32, 2 * Panels> totals;
+  unroll<2 * Panels>([&](int v) { totals[v] = simd::load(place(v)); });
+  GroupReader<F, Panels> reader(p.flip, p.spacing);
+  reader.for_each(panel, p.blocks, [&] {
+    std::array<std::array<I32, 2 * Panels>, kScales> sums;
     unroll<kScales>([&](int step) {
       sums[step].fill(Arithmetic::begin(F::kHasMinimum ? I32{} : simd::splat(left->terms[step])));
     });
@@ -148,7 +161,7 @@ void multiply_row(const void* row, const I32* panel, Index count, std::uint8_t f
       });
     });
     unroll<kScales>([&](int step) {
-      unroll<2>([&](int v) {
+      unroll<2 * Panels>([&](int v) {
         totals[v] = add_step<Arithmetic, F::kHasMinimum>(
             totals[v], sums[step][v], reader.scale(step, v),
             F::kHasMinimum ? reader.minimum(step, v) : F32{}, simd::splat(left->scale),
@@ -157,7 +170,19 @@ void multiply_row(const void* row, const I32* panel, Index count, std::uint8_t f
     });
     ++left;
   });
-  unroll<2>([&](int v) { simd::store(c + v * kLanes, totals[v]); });
+  unroll<2 * Panels>([&](int v) { simd::store(place(v), totals[v]); });
+}
+
+template <class F, class Arithmetic>
+void multiply_row(const RowProduct& p) {
+  // Other formats have the registers for one panel at a time.
+  if constexpr (F::kHighBits == 0 && F::kScalesPerGroup == 1 && Arithmetic::kParts == 1) {
+    multiply_row_by<F, Arithmetic, 2>(p, p.panel, p.c);
+  } else {
+#pragma GCC unroll 1
+    for (int i = 0; i < (p.spacing != 0 ? 2 : 1); ++i)
+      multiply_row_by<F, Arithmetic, 1>(p, p.panel + i * p.spacing, p.c + i * p.c_spacing);
+  }
 }
 
 /// A few rows by the unpacked steps of one panel.
@@ -234,7 +259,7 @@ constexpr TileKernels kTileKernels = []<int... Row>(std::integer_sequence<int, R
 struct Kernels {
   Index group_bytes;
   void (*quantize)(const Description&, const float*, Index, void*);
-  void (*row)(const void*, const I32*, Index, std::uint8_t, float*);
+  void (*row)(const RowProduct&);
   const TileKernels* tiles;
 };
 
@@ -262,7 +287,7 @@ class PanelMultiplier {
 
   /// Adds to a whole panel's width of `c`.
   void run(const float* a, Index rows, const I32* panel, float* c, Index c_stride) const {
-    if (rows == 1) return kernels_.row(a, panel, blocks_, flip_, c);
+    if (rows == 1) return kernels_.row({a, panel, c, 0, 0, blocks_, flip_});
     // The steps of a slab stay in the L1 cache.
     constexpr Index kSlabGroups = 32;
     std::array<I32, kSlabGroups * 2 * (4 + kGroupWords)> steps;
@@ -282,6 +307,14 @@ class PanelMultiplier {
         tile.c += height * c_stride;
       }
     }
+  }
+
+  /// Adds one row's product with the first `2 * pairs` panels.
+  void run_pairs(const float* a, const I32* panels, Index panel_vectors, Index pairs,
+                 float* c) const {
+    RowProduct product{a, panels, c, pairs * panel_vectors, pairs * kWidth, blocks_, flip_};
+    for (Index pair = 0; pair < pairs; ++pair, product.panel += panel_vectors, product.c += kWidth)
+      kernels_.row(product);
   }
 
   void run_partial(const float* a, Index rows, const I32* panel, float* c, Index c_stride,
@@ -322,12 +355,15 @@ void quantize_left(const Gemm<float>& p, float* out) {
 void add_block_product(const Gemm<float>& p) {
   using blocks::kWidth;
   const blocks::PanelMultiplier multiplier(p);
+  const auto* panels = static_cast<const simd::I32*>(p.b.data);
+  const Index panel_vectors = p.b.column_stride / simd::kVectorBytes;
+  const Index pairs = p.rows == 1 ? p.columns / kWidth / 2 : 0;
+  multiplier.run_pairs(p.a, panels, panel_vectors, pairs, p.c);
   for (Index row = 0, rows = 0; row < p.rows; row += rows) {
     rows = next_strip_rows(p.rows - row, blocks::PanelMultiplier::kMaxRows);
     const float* a = p.a + row * p.a_stride;
-    const auto* panel = static_cast<const simd::I32*>(p.b.data);
-    for (Index column = 0; column < p.columns;
-         column += kWidth, panel += p.b.column_stride / simd::kVectorBytes) {
+    for (Index column = 2 * pairs * kWidth; column < p.columns; column += kWidth) {
+      const simd::I32* panel = panels + column / kWidth * panel_vectors;
       float* c = p.c + row * p.c_stride + column;
       if (column + kWidth <= p.columns) {
         multiplier.run(a, rows, panel, c, p.c_stride);

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "kernels/half.h"
+#include "kernels/half_vectors.h"
 #include "simd/simd.h"
 
 // Conversions pass through the compute types, so that 13 dtypes need about 40 loops, not 169.
@@ -37,22 +38,19 @@ void cast(const void* source, void* target, Index count) {
 }
 
 /// Gives how many it has done, which is none if one of them is not finite.
-Index widen_finite_halves(const std::int16_t* halves, float* out, Index count) {
+Index widen_finite_halves(const std::uint16_t* halves, float* out, Index count) {
   constexpr Index kLanes = simd::kLanes<float>;
-  const auto magnitude = (simd::Vector<std::int16_t>)simd::bit_pattern<0x7C007C00>();
-  const simd::I32 mask = simd::bit_pattern<0x8FFFE000>();
-  const simd::F32 rebias = simd::constant<0x1p112F>();
-  simd::Vector<std::int16_t> largest{};
+  using Shorts = simd::Vector<std::int16_t>;
+  const auto exponent = (Shorts)simd::bit_pattern<0x7C007C00>();
+  Shorts largest{};
   count -= count % (2 * kLanes);
   for (Index i = 0; i < count; i += 2 * kLanes) {
-    largest = simd::maximum(largest, simd::load(halves + i) & magnitude);
-    simd::unroll<2>([&](int v) {
-      const auto bits =
-          __builtin_convertvector(simd::load<2 * kLanes>(halves + i + v * kLanes), simd::I32);
-      simd::store(out + i + v * kLanes, (simd::F32)((bits << 13) & mask) * rebias);
-    });
+    largest = simd::maximum(largest, (Shorts)simd::load(halves + i) & exponent);
+    const std::array wide{widen_finite(load_high_halves(halves + i, 0)),
+                          widen_finite(load_high_halves(halves + i, 1))};
+    simd::unroll<2>([&](int v) { simd::store(out + i + v * kLanes, wide[v]); });
   }
-  return simd::any((simd::I32)(largest == magnitude)) ? 0 : count;
+  return simd::any((simd::I32)(largest == exponent)) ? 0 : count;
 }
 
 /// To `compute_type(from)`, from a narrower type.
@@ -64,7 +62,7 @@ void widen(DType from, const void* source, void* target, Index count) {
     case DType::uint16: return cast<std::uint16_t, std::int32_t>(source, target, count);
     case DType::uint32: return cast<std::uint32_t, std::int64_t>(source, target, count);
     case DType::float16: {
-      const auto* halves = static_cast<const std::int16_t*>(source);
+      const auto* halves = static_cast<const std::uint16_t*>(source);
       const Index done = widen_finite_halves(halves, static_cast<float*>(target), count);
       return map<Float16, float>(halves + done, static_cast<float*>(target) + done, count - done,
                                  half);

@@ -251,11 +251,21 @@ void multiply_decoded_row(const Gemm<float>& p) {
     const Index depth = std::min(slab_depth(p.depth, p.b_layout), p.depth - first);
     std::array<float, kMaxSlabDepth> left{};
     std::copy_n(p.a + first, depth, left.begin());
-    for (Index column = 0; column < p.columns; column += kWidth<float>) {
-      std::array<float, kWidth<float>> sums;
-      multiply_row_by_panel(p.b_layout, slab + column / kWidth<float> * p.b.column_stride, depth,
-                            left.data(), sums.data());
-      add_row(p.c + column, sums.data(), std::min(kWidth<float>, p.columns - column));
+    // The two panels lie far apart, since memory gives more to two streams than to one.
+    constexpr Index kPanel = kWidth<float>;
+    const Index panels = divide_up(p.columns, kPanel);
+    const Index pairs = divide_up(panels, 2);
+    for (Index near = 0; near < pairs; ++near) {
+      const Index far = near + pairs < panels ? near + pairs : near;
+      std::array<float, 2 * kPanel> sums;
+      multiply_row_by_panels(p.b_layout,
+                             {slab + near * p.b.column_stride, slab + far * p.b.column_stride},
+                             depth, left.data(), sums.data());
+      const auto add = [&](Index panel, const float* values) {
+        add_row(p.c + panel * kPanel, values, std::min(kPanel, p.columns - panel * kPanel));
+      };
+      add(near, sums.data());
+      if (far != near) add(far, sums.data() + kPanel);
     }
   }
 }

@@ -22,7 +22,7 @@ Index nibble_panel_bytes(Index rows);
 /// Threaded.
 void pack_nibbles(const BlockQuantization& weight, Index depth, Index columns, void* panels);
 
-// As `unpack_weight_panel` and `multiply_row_by_panel`.
+// As `unpack_weight_panel` and `multiply_row_by_panels`, for one panel.
 void unpack_nibble_panel(const void* panel, Index rows, float* out);
 void multiply_row_by_nibbles(const void* panel, Index rows, const float* left, float* out);
 

@@ -8,6 +8,7 @@
 
 #include "kernels/blocks.h"
 #include "kernels/half.h"
+#include "kernels/half_vectors.h"
 #include "kernels/nibbles.h"
 #include "kernels/panel_sinks.h"
 #include "simd/simd.h"
@@ -39,23 +40,12 @@ struct DenseFormat {
   }
 };
 
-FOURLANE_INLINE simd::U32 load_high_halves(const std::uint16_t* halves) {
-  return __builtin_convertvector(simd::load<simd::kVectorBytes / 2>(halves), simd::U32) << 16;
-}
-
 struct Float16Format {
   using Element = std::uint16_t;
   using Header = NoHeader;
 
-  /// For finite values. With its exponent rebiased a normal one is right, and a subnormal one is
-  /// halfway between its value and 2^-14.
   static F32 decode(const Element* row, const Header& /*header*/, int v) {
-    const simd::U32 bits = load_high_halves(row + v * kLanes);
-    const simd::U32 sign = bits & (simd::U32)simd::constant<-0.0F>();
-    const auto rebiased = (F32)(((bits ^ sign) >> 3) + (simd::U32)simd::constant<0x1p-15F>());
-    return (
-        F32)((simd::U32)simd::at_most(rebiased, rebiased + rebiased - simd::constant<0x1p-14F>()) |
-             sign);
+    return widen_finite(load_high_halves(row, v));
   }
 };
 
@@ -63,7 +53,7 @@ struct BFloat16Format {
   using Element = std::uint16_t;
   using Header = NoHeader;
   static F32 decode(const Element* row, const Header& /*header*/, int v) {
-    return (F32)load_high_halves(row + v * kLanes);
+    return (F32)load_high_halves(row, v);
   }
 };
 
@@ -97,16 +87,22 @@ decltype(auto) with_format(Layout layout, const Visitor& visit) {
   }
 }
 
-template <class Format, class Sink>
-FOURLANE_INLINE void decode_panel(const void* panel, Index rows, Sink& sink) {
+/// Decodes several panels side by side, each to its own sink.
+template <class Format, class Sink, std::size_t Count>
+FOURLANE_INLINE void decode_panels(const std::array<const std::byte*, Count>& panels, Index rows,
+                                   std::array<Sink, Count>& sinks) {
   using Header = typename Format::Header;
-  Header header;
-  if constexpr (Header::kBytes > 0) std::memcpy(&header, panel, Header::kBytes);
-  const auto* elements = reinterpret_cast<const typename Format::Element*>(
-      static_cast<const std::byte*>(panel) + Header::kBytes);
+  std::array<Header, Count> headers;
+  if constexpr (Header::kBytes > 0)
+    simd::unroll<Count>([&](int i) { std::memcpy(&headers[i], panels[i], Header::kBytes); });
   const auto decode_row = [&](Index row, int parity) {
-    simd::unroll<2>(
-        [&](int v) { sink(row, parity, v, Format::decode(elements + row * kWidth, header, v)); });
+    simd::unroll<Count>([&](int i) {
+      const auto* elements =
+          reinterpret_cast<const typename Format::Element*>(panels[i] + Header::kBytes);
+      simd::unroll<2>([&](int v) {
+        sinks[i](row, parity, v, Format::decode(elements + row * kWidth, headers[i], v));
+      });
+    });
   };
   Index row = 0;
 #pragma GCC unroll 1
@@ -232,17 +228,22 @@ void decode_weight_column(Layout layout, const void* panels, Index depth, Index 
 
 void unpack_weight_panel(Layout layout, const void* panel, Index rows, float* out) {
   if (layout == Layout::nibble_panels) return unpack_nibble_panel(panel, rows, out);
-  PanelWriter writer{out};
-  with_format(layout, [&]<class Format>(Format) { decode_panel<Format>(panel, rows, writer); });
+  std::array writer{PanelWriter{out}};
+  with_format(layout, [&]<class Format>(Format) {
+    decode_panels<Format>(std::array{static_cast<const std::byte*>(panel)}, rows, writer);
+  });
 }
 
-void multiply_row_by_panel(Layout layout, const void* panel, Index rows, const float* left,
-                           float* out) {
-  if (layout == Layout::nibble_panels) return multiply_row_by_nibbles(panel, rows, left, out);
+void multiply_row_by_panels(Layout layout, const std::array<const std::byte*, 2>& panels,
+                            Index rows, const float* left, float* out) {
+  if (layout == Layout::nibble_panels) {
+    for (int i = 0; i < 2; ++i) multiply_row_by_nibbles(panels[i], rows, left, out + i * kWidth);
+    return;
+  }
   with_format(layout, [&]<class Format>(Format) {
-    RowMultiplier multiplier{left};
-    decode_panel<Format>(panel, rows, multiplier);
-    multiplier.store(out);
+    std::array multipliers{RowMultiplier{left}, RowMultiplier{left}};
+    decode_panels<Format>(panels, rows, multipliers);
+    simd::unroll<2>([&](int i) { multipliers[i].store(out + i * kWidth); });
   });
 }
 

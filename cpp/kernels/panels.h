@@ -64,8 +64,8 @@ void decode_weight_column(Layout layout, const void* panels, Index depth, Index 
 /// Decodes one panel to a dense float32 panel, whose rows it may round up to a multiple of 8.
 void unpack_weight_panel(Layout layout, const void* panel, Index rows, float* out);
 
-/// Writes the product of one row with one panel. The row is padded with zeros to a multiple of 8.
-void multiply_row_by_panel(Layout layout, const void* panel, Index rows, const float* left,
-                           float* out);
+/// Writes the products of one row with two panels. The row is padded with zeros to a multiple of 8.
+void multiply_row_by_panels(Layout layout, const std::array<const std::byte*, 2>& panels,
+                            Index rows, const float* left, float* out);
 
 }  // namespace fourlane::kernels
