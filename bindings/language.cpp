@@ -19,11 +19,15 @@ LanguageModel& model(Handle handle) { return *from_handle<LanguageModel>(handle)
 DecoderLoader& loader(Handle handle) { return *model(handle).loader; }
 Decoder& decoder(Handle handle) { return *model(handle).decoder; }
 
-double create_decoder(int context_length, bool has_float32_cache) {
+/// The rest of the heap is room to work in.
+constexpr double kShareForModel = 31.0 / 32;
+
+double create_decoder(int context_length, bool has_float32_cache, double heap_limit) {
   return guarded([&] {
     const DecoderOptions options{
         .context_length = context_length,
-        .cache_dtype = has_float32_cache ? DType::float32 : DType::float16};
+        .cache_dtype = has_float32_cache ? DType::float32 : DType::float16,
+        .memory_limit = static_cast<std::uint64_t>(heap_limit * kShareForModel)};
     return to_handle(new LanguageModel{std::make_unique<DecoderLoader>(options)});
   });
 }

@@ -15,9 +15,8 @@ struct DecoderOptions {
   /// 0 stands for the model's own, up to 4096.
   Index context_length = 0;
   DType cache_dtype = DType::float16;
-  /// The most bytes that the weights and the cache may take. On wasm, it leaves some room to work
-  /// in.
-  std::uint64_t memory_limit = sizeof(void*) == 4 ? std::uint64_t{4096 - 128} << 20 : INT64_MAX;
+  /// The most bytes that the weights and the cache may take.
+  std::uint64_t memory_limit = INT64_MAX;
 };
 
 /// Loads a GGUF model from chunks that may end anywhere: first the header of each shard, then

@@ -1,6 +1,6 @@
 // Bundles the TypeScript wrapper and writes its type declarations.
 
-import { rm, writeFile } from 'node:fs/promises';
+import { readFile, rm, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 
@@ -25,6 +25,22 @@ function bundle(entry, output, options) {
     define: { VERSION: JSON.stringify(VERSION) },
     ...options,
   });
+}
+
+/**
+ * Minifying drops the comments that tell a user's bundler to leave our dynamic imports alone, so
+ * they are added here.
+ * @param {string} entry
+ * @param {string} output
+ * @param {import('esbuild').BuildOptions} options
+ */
+async function bundleForPage(entry, output, options) {
+  await bundle(entry, output, { format: 'esm', ...options });
+  const code = await readFile(join(DIST, output), 'utf8');
+  await writeFile(
+    join(DIST, output),
+    code.replace(/\bimport\(/g, 'import(/* @vite-ignore *//* webpackIgnore: true */'),
+  );
 }
 
 /** Entry points that are built on the main one. */
@@ -114,13 +130,9 @@ export async function buildJs() {
     bundle('entry/node', 'node.cjs', node),
     bundle('entry/node-worker', 'node-worker.cjs', node),
     bundle('cli/main', 'cli.cjs', { ...node, external: ['fourlane'] }),
-    bundle('entry/web', 'web.mjs', { format: 'esm' }),
-    // Bundlers copy this file as it is. Minifying its whitespace would drop a comment that Vite reads.
-    bundle('entry/web-worker', 'web-worker.js', {
-      format: 'esm',
-      minifyIdentifiers: true,
-      minifySyntax: true,
-    }),
+    // Names stay, for stack traces.
+    bundleForPage('entry/web', 'web.mjs', { minifyWhitespace: true, minifySyntax: true }),
+    bundleForPage('entry/web-worker', 'web-worker.js', { minify: true }),
     ...bundleText('node'),
     ...bundleText('web'),
     ...EXTRAS.filter((name) => name !== 'text').flatMap((name) => [

@@ -38,6 +38,9 @@ const LINK_FLAGS = [
   '-sSTACK_SIZE=1MB',
   '-sEXPORTED_RUNTIME_METHODS=wasmMemory',
   '-sINCOMING_MODULE_JS_API=instantiateWasm,printErr,wasmMemory',
+  // Functions of like names are alike, and compress better side by side. The map keeps the names that long.
+  '--emit-symbol-map',
+  '-sBINARYEN_EXTRA_PASSES=--reorder-functions-by-name',
   '-Wno-pthreads-mem-growth',
   ...(process.env.FOURLANE_PROFILE ? ['--profiling-funcs'] : []),
 ];
@@ -78,7 +81,11 @@ const UNUSED_DAYS_BEFORE_REMOVAL = 14;
 function compileFlags(source, dependencies, build) {
   const isVector = dependencies.includes(join('cpp', 'simd', 'simd.h'));
   const isCold =
-    /formats|graph.(?!execution)|architecture|loader|language|models|files|transforms/.test(source);
+    !isVector &&
+    !source.includes('kernels') &&
+    /formats|graph.(?!execution)|architecture|loader|language|translat|costs|models|files|transforms|einsum|losses|statistics|fourier|recurrent|stored_weights/.test(
+      source,
+    );
   const isHot =
     isVector ||
     /kernels|core|tensor|boundary|execution|ops.(op|rules|elementwise|selection)\./.test(source);

@@ -5,7 +5,7 @@ import { setPlatform } from '../platform/platform.js';
 import { type WebAssets, webPlatform } from '../platform/web.js';
 
 async function loadExtension(url: string): Promise<Extension> {
-  return ((await import(/* @vite-ignore */ url)) as { default: Extension }).default;
+  return ((await import(url)) as { default: Extension }).default;
 }
 
 // The first message says where the bundler has put the package's files.

@@ -65,7 +65,7 @@ export function webPlatform(assets: () => WebAssets): Platform {
     files: (name) => assets().builds[name],
 
     async loadGlue(url) {
-      const module = (await import(/* @vite-ignore */ /* webpackIgnore: true */ url)) as {
+      const module = (await import(url)) as {
         default: Glue;
       };
       return module.default;

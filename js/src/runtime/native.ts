@@ -76,7 +76,7 @@ export interface Native {
   destroyTranslation(translation: number): void;
 
   /** A context length of 0 means the model's own. */
-  createDecoder(contextLength: number, hasFloat32Cache: boolean): number;
+  createDecoder(contextLength: number, hasFloat32Cache: boolean, heapLimit: number): number;
   /** Gives the number of bytes used. */
   pushHeader(decoder: number, shard: number, address: number, length: number): number;
   hasHeader(decoder: number, shard: number): boolean;

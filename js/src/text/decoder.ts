@@ -28,7 +28,7 @@ export class Decoder {
     { contextLength = 0, cacheDtype }: DecoderOptions,
   ) {
     const { native } = host;
-    const created = native.createDecoder(contextLength, cacheDtype === 'float32');
+    const created = native.createDecoder(contextLength, cacheDtype === 'float32', host.memoryLimit);
     this.handle = new Handle(host, created, (decoder) => {
       native.destroyDecoder(decoder);
     });
