@@ -72,6 +72,21 @@ def qdq(source, target):
     quantization.quantize_static(source, target, Photographs(), per_channel=True)
 
 
+class Noise(quantization.CalibrationDataReader):
+    """Photographs would drive a model with random weights far out of its usual range."""
+
+    def __init__(self):
+        images = np.random.default_rng(0).uniform(-1, 1, (3, 1, 3, *IMAGE_SIZE))
+        self.remaining = ({"pixel_values": each} for each in images.astype(np.float32))
+
+    def get_next(self):
+        return next(self.remaining, None)
+
+
+def qdq_on_noise(source, target):
+    quantization.quantize_static(source, target, Noise(), per_channel=True)
+
+
 def kokoro_part(name, source, target):
     """Cuts Kokoro on either side of its excitation; voices.test.cjs says why."""
     cuts = {
@@ -144,6 +159,7 @@ COMMANDS = [
     q4,
     fp16,
     qdq,
+    qdq_on_noise,
     kokoro_part,
     kokoro_reference,
     photograph,

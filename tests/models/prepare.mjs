@@ -195,7 +195,7 @@ const RECIPES = {
   gpt2Tokenizer: () => ensure('gpt2'),
   mistralVocabulary: made(mistralVocabulary),
   ...Object.fromEntries(UNTRAINED.map((key) => [key, untrained])),
-  efficientNetInt8: converted('qdq', 'efficientNet'),
+  efficientNetInt8: converted('qdq_on_noise', 'efficientNet'),
   uNetFp16: converted('fp16', 'uNet'),
   debertaQ8: converted('q8', 'deberta'),
   segFormerQ8: converted('q8', 'segFormer'),
