@@ -12,11 +12,12 @@ import {
   THOROUGH,
   withContestants,
 } from './race.mjs';
+import { recordGain } from './report.mjs';
 
 const speedUp = ([ours, ...peers]) => Math.min(...peers.map(({ time }) => time)) / ours.time;
 const columnOf = ({ size, strided }) => (strided ? `${size} str.` : size);
 
-async function raceOps(contestants, isWanted) {
+async function raceOps(host, contestants, isWanted) {
   const columns = [...new Set(EAGER_CASES.map(columnOf))];
   const results = [];
   printHeader('Speed-up over the faster peer', ...columns);
@@ -39,6 +40,16 @@ async function raceOps(contestants, isWanted) {
     ...columns.map((column) => meanOf(results.filter((item) => columnOf(item) === column))),
   );
   const worst = results.reduce((a, b) => (a.gain < b.gain ? a : b));
+  if (results.length === EAGER_CASES.length) {
+    recordGain(
+      'tensors',
+      'Ops, geometric mean',
+      host,
+      1,
+      geometricMean(results.map(({ gain }) => gain)),
+    );
+    recordGain('tensors', 'Ops, the worst', host, 1, worst.gain);
+  }
   console.log(
     `\nOver all: ${meanOf(results)}. The worst is ${worst.op}, ${columnOf(worst)}: ${ratio(worst.gain)}.`,
   );
@@ -47,7 +58,7 @@ async function raceOps(contestants, isWanted) {
 export function benchmarkEager(host, isWanted) {
   return withContestants(host, ['fourlane', 'tfjs', 'jax'], 1, async (contestants, { build }) => {
     console.log(`\n${host.name}, ${build}, one thread.`);
-    await raceOps(contestants, isWanted);
+    await raceOps(host, contestants, isWanted);
     printHeader('Times in µs', 'Fourlane', 'TF.js', 'jax-js', 'Speed-up');
     for (const [name, ...prepare] of [
       ['add of 4 elements, freed', 'prepareTiny'],
@@ -56,6 +67,7 @@ export function benchmarkEager(host, isWanted) {
     ]) {
       if (!isWanted(name)) continue;
       const results = await race(contestants, prepare, THOROUGH, 1e-3);
+      recordGain('tensors', name, host, 1, speedUp(results));
       printRow(
         name,
         ...results.map(({ time }) => (time < Infinity ? figure(time * 1e3) : '')),

@@ -9,14 +9,22 @@ import { build } from 'esbuild';
 
 import { ROOT } from '../../js/scripts/shell.mjs';
 import { ISOLATION, launchChromium, serve } from '../support/browser.cjs';
+import { launchFirefox } from '../support/other-browsers.cjs';
 
-export function nodeHost(execPath, folders) {
+export function nodeHost(execPath, folders, { widens = false } = {}) {
+  const version = execFileSync(execPath, ['-p', 'process.versions.node']).toString().trim();
+  const execArgv = widens ? ['--experimental-wasm-revectorize'] : [];
   return {
-    name: `Node ${execFileSync(execPath, ['-p', 'process.versions.node']).toString().trim()}`,
+    name: ['Node', version, ...execArgv].join(' '),
+    label: widens ? 'Widened' : `Node ${parseInt(version)}`,
     spawn() {
       // Like a new page, it starts with no downloads.
       const env = { ...process.env, FOURLANE_CACHE: mkdtempSync(join(folders[0], 'cache-')) };
-      const child = fork(join(ROOT, 'tests/bench/node-contestant.cjs'), folders, { execPath, env });
+      const child = fork(join(ROOT, 'tests/bench/node-contestant.cjs'), folders, {
+        execPath,
+        execArgv,
+        env,
+      });
       const send = (...message) =>
         new Promise((resolve, reject) => {
           const died = () => reject(new Error(`the contestant died during ${message[0]}`));
@@ -32,8 +40,8 @@ export function nodeHost(execPath, folders) {
   };
 }
 
-/** Writes its page to the first folder. */
-export async function chromiumHost(folders) {
+/** Writes the page to the first folder, and serves it. */
+async function servePage(folders) {
   await build({
     entryPoints: [join(ROOT, 'tests/bench/page-contestant.mjs')],
     outfile: join(folders[0], 'page.js'),
@@ -58,9 +66,39 @@ export async function chromiumHost(folders) {
     'node_modules/onnxruntime-web/dist',
     'node_modules/@tensorflow/tfjs-backend-wasm/dist',
   ];
-  const server = await serve([...folders, ...packages.map((folder) => join(ROOT, folder))], {
+  return serve([...folders, ...packages.map((folder) => join(ROOT, folder))], {
     headers: ISOLATION,
   });
+}
+
+function browserHost(label, version, browser, server, findPid) {
+  return {
+    name: `${label} ${version}`,
+    label,
+    isBrowser: true,
+    async spawn() {
+      const page = await browser.newPage();
+      await page.goto(server.url);
+      const send = (...message) =>
+        page.evaluate(([command, ...args]) => globalThis.commands[command](...args), message);
+      return { send, close: () => page.close(), findPid: () => findPid(page) };
+    },
+    close: () => Promise.all([browser.close(), server.close()]),
+  };
+}
+
+export async function firefoxHost(folders) {
+  const browser = await launchFirefox();
+  return browserHost(
+    'Firefox',
+    (await browser.version()).split('/').at(-1),
+    browser,
+    await servePage(folders),
+  );
+}
+
+export async function chromiumHost(folders) {
+  const server = await servePage(folders);
   const browser = await launchChromium();
   const session = await browser.newBrowserCDPSession();
   /** A page's process is the one whose clock advances when the page is made to work. */
@@ -73,16 +111,5 @@ export async function chromiumHost(folders) {
     const gain = ({ id, type, cpuTime }) => (type === 'renderer' && cpuTime - before.get(id)) || 0;
     return (await list()).reduce((a, b) => (gain(a) > gain(b) ? a : b)).id;
   }
-  return {
-    name: `Chromium ${browser.version()}`,
-    isBrowser: true,
-    async spawn() {
-      const page = await browser.newPage();
-      await page.goto(server.url);
-      const send = (...message) =>
-        page.evaluate(([command, ...args]) => globalThis.commands[command](...args), message);
-      return { send, close: () => page.close(), findPid: () => findRenderer(page) };
-    },
-    close: () => Promise.all([browser.close(), server.close()]),
-  };
+  return browserHost('Chromium', browser.version(), browser, server, findRenderer);
 }

@@ -1,6 +1,6 @@
 // Times Fourlane beside its peers: each in its own process, turn about, outputs compared first.
 // Usage: npm run bench -- [--suite models,eager,operators,text,translation,web]
-//                         [--host node,relaxed-node,chromium]
+//                         [--host node,relaxed-node,widening-node,chromium,firefox] [--write]
 //                         [--threads 1,2] [--only pattern] [--peers wllama2,wllama3,native]
 
 import { existsSync } from 'node:fs';
@@ -16,7 +16,7 @@ import { emscripten, nodeWithRelaxedSimd } from '../../js/scripts/toolchain.mjs'
 import { downloadMiniLm } from '../models/download.mjs';
 import { model } from '../support/onnx.cjs';
 import { benchmarkEager } from './eager.mjs';
-import { chromiumHost, nodeHost } from './hosts.mjs';
+import { chromiumHost, firefoxHost, nodeHost } from './hosts.mjs';
 import { benchmarkOperators } from './operators.mjs';
 import {
   figure,
@@ -28,6 +28,7 @@ import {
   THOROUGH,
   withContestants,
 } from './race.mjs';
+import { recordGain, writeReport } from './report.mjs';
 import { benchmarkText } from './text.mjs';
 import { PEER_MODULES } from './text-files.mjs';
 import { benchmarkTranslation, TRANSFORMERS_MODULES } from './translation.mjs';
@@ -41,6 +42,7 @@ const { values: options } = parseArgs({
     threads: { type: 'string', default: '1,2' },
     peers: { type: 'string', default: 'wllama2,wllama3,native' },
     only: { type: 'string', default: '' },
+    write: { type: 'boolean' },
   },
 });
 const threadCounts = options.threads.split(',').map(Number);
@@ -75,6 +77,7 @@ async function benchmarkModels(host, folder) {
         if (!isWanted(name) || isMissing(workload)) continue;
         const schedule = isRealModel ? MODERATE : THOROUGH;
         const [ours, theirs] = await race(contestants, ['prepare', index], schedule, tolerance);
+        recordGain('models', name, host, threads, theirs.time / ours.time);
         printRow(
           name,
           figure(ours.time),
@@ -101,7 +104,9 @@ try {
   const HOSTS = {
     node: () => nodeHost(process.execPath, folders),
     'relaxed-node': async () => nodeHost(await nodeWithRelaxedSimd(), folders),
+    'widening-node': async () => nodeHost(await nodeWithRelaxedSimd(), folders, { widens: true }),
     chromium: () => chromiumHost(folders),
+    firefox: () => firefoxHost(folders),
   };
   console.log(`${cpus()[0].model}, ${cpus().length} cores`);
   const done = new Set();
@@ -126,4 +131,5 @@ try {
   }
 } finally {
   await rm(folder, { recursive: true });
+  if (options.write) await writeReport();
 }

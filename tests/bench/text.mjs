@@ -12,6 +12,7 @@ import {
   ratio,
   withContestants,
 } from './race.mjs';
+import { record } from './report.mjs';
 import { billion, installPeers, smolLm } from './text-files.mjs';
 
 const ROWS = [
@@ -88,7 +89,7 @@ function cells([ours, ...peers], work) {
   ];
 }
 
-async function raceRows(entries, rows) {
+async function raceRows(entries, rows, host, threads) {
   const others = ['wllama', 'Speed-up', 'Native'];
   printHeader('Tokens a second', 'Generation', ...others, 'Prompt', ...others);
   for (const { name, file, promptLength = PROMPT } of rows) {
@@ -98,7 +99,14 @@ async function raceRows(entries, rows) {
     // A short trial says nothing of attention over a long prompt.
     const racing = promptLength > PROMPT ? entries : await withoutSlowerWllama(entries);
     const results = await rates(racing, promptLength);
-    printRow(name, ...cells(results, 'generation'), ...cells(results, 'prompt'));
+    const [generation, prompt] = [cells(results, 'generation'), cells(results, 'prompt')];
+    printRow(name, ...generation, ...prompt);
+    for (const [table, [rate, , gain, native]] of Object.entries({ generation, prompt })) {
+      if (gain === '') continue;
+      record(table, name, `Tokens/s, ${threads}`, rate);
+      record(table, name, `${host.label}, ${threads}`, gain.slice(0, -1));
+      if (native !== '') record(table, name, `Native, ${threads}`, native);
+    }
   }
 }
 
@@ -120,6 +128,8 @@ export async function benchmarkText(host, nativeHost, { isWanted, peers, threadC
       return raceRows(
         contestants.map(({ send }, index) => ({ send, peer: names[index] })),
         rows,
+        host,
+        threads,
       );
     });
   }

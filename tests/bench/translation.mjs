@@ -16,6 +16,7 @@ import {
   ratio,
   withContestants,
 } from './race.mjs';
+import { recordGain } from './report.mjs';
 import { TEXTS } from './translation-runtimes.cjs';
 
 const VERSION = VERSIONS.at(-1);
@@ -71,6 +72,7 @@ export async function benchmarkTranslation(host, { isWanted, threadCounts }) {
         printHeader('Greedy translation', 'Fourlane', 'Peer', 'Speed-up');
         for (const row of rows) {
           const [ours, theirs] = await timeRow(contestants, row);
+          recordGain('translation', row.name, host, threads, theirs / ours);
           printRow(row.name, figure(ours), figure(theirs), ratio(theirs / ours));
         }
       },

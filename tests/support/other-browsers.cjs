@@ -11,9 +11,13 @@ const { freePort } = require('./server-process.cjs');
 
 const PATIENCE_MS = 170_000;
 
-async function inFirefox(url) {
+function launchFirefox() {
   const executablePath = findProgram('FIREFOX', 'firefox-esr', 'firefox');
-  const browser = await launch({ browser: 'firefox', executablePath, timeout: PATIENCE_MS });
+  return launch({ browser: 'firefox', executablePath, timeout: PATIENCE_MS });
+}
+
+async function inFirefox(url) {
+  const browser = await launchFirefox();
   try {
     const page = await browser.newPage();
     await page.goto(url, { timeout: PATIENCE_MS });
@@ -57,4 +61,4 @@ async function inWebKit(url) {
   }
 }
 
-module.exports = { inFirefox, inWebKit };
+module.exports = { inFirefox, inWebKit, launchFirefox };

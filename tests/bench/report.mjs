@@ -1,0 +1,66 @@
+// Keeps the figures of a run, and writes them into the tables and the chart of docs/performance.md.
+// A table follows a comment with its name. Cells that the run did not measure stay as they are.
+
+import { readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+
+import { format, resolveConfig } from 'prettier';
+
+import { ROOT } from '../../js/scripts/shell.mjs';
+import { chart } from './chart.mjs';
+
+const PAGE = join(ROOT, 'docs/performance.md');
+const CHARTED = 'Chromium, 1';
+const PEERS = {
+  models: 'ONNX models, over onnxruntime-web',
+  generation: 'Generating text, over wllama',
+  translation: 'Translating, over Transformers.js',
+};
+
+const cells = [];
+
+export function record(table, row, column, text) {
+  cells.push({ table, row, column, text });
+}
+
+/** Records a speed-up, under its host and its number of threads. */
+export function recordGain(table, row, host, threads, gain) {
+  record(table, row, `${host.label}, ${threads}`, gain.toFixed(gain < 10 ? 2 : 1));
+}
+
+const patternOf = (table) => new RegExp(`(?<=<!-- ${table} -->\\n\\n)(\\|.*\\n)+`);
+
+/** Gives the titles, and then the rows. */
+function readTable(page, table) {
+  const lines = patternOf(table).exec(page)[0].trim().split('\n');
+  return lines.toSpliced(1, 1).map((line) =>
+    line
+      .split('|')
+      .slice(1, -1)
+      .map((cell) => cell.trim()),
+  );
+}
+
+function withCells(page, table) {
+  const [titles, ...rows] = readTable(page, table);
+  for (const { row, column, text } of cells.filter((cell) => cell.table === table)) {
+    if (!titles.includes(column)) titles.push(column);
+    if (!rows.some(([name]) => name === row)) rows.push([row]);
+    rows.find(([name]) => name === row)[titles.indexOf(column)] = text;
+  }
+  const line = (list) => `|${titles.map((_, i) => list[i] ?? '').join('|')}|\n`;
+  const rule = titles.map((_, i) => (i === 0 ? '-' : '-:'));
+  return page.replace(patternOf(table), () => [titles, rule, ...rows].map(line).join(''));
+}
+
+export async function writeReport() {
+  const tables = [...new Set(cells.map(({ table }) => table))];
+  const page = tables.reduce(withCells, await readFile(PAGE, 'utf8'));
+  await writeFile(PAGE, await format(page, { ...(await resolveConfig(PAGE)), filepath: PAGE }));
+  const groups = Object.entries(PEERS).map(([table, title]) => {
+    const [titles, ...rows] = readTable(page, table);
+    const bars = rows.map((row) => ({ name: row[0], gain: Number(row[titles.indexOf(CHARTED)]) }));
+    return { title, bars: bars.filter(({ gain }) => gain > 0) };
+  });
+  await writeFile(join(ROOT, 'docs/performance.svg'), chart(groups));
+}
