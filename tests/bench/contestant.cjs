@@ -168,12 +168,12 @@ function contestant({ load, locate, read }) {
     },
 
     /** Gives the times of the calls that fit in `duration`, in groups long enough for a coarse clock. */
-    async measure(duration) {
+    async measure(duration, leastGroups = 1) {
       const times = [];
       let calls = 1;
       for (
         const end = performance.now() + duration;
-        times.length === 0 || performance.now() < end;
+        times.length < leastGroups || performance.now() < end;
       ) {
         const start = performance.now();
         if (job.isAsync) for (let i = 0; i < calls; i++) await job.run();

@@ -9,7 +9,7 @@ export const THOROUGH = { warmUp: 700, turn: 250, rounds: 7, pause: 60 };
 export const MODERATE = { warmUp: 400, turn: 150, rounds: 3, pause: 60 };
 export const BRIEF = { warmUp: 60, turn: 12, rounds: 3, pause: 1 };
 /** For hundreds of short jobs, where the least time is steadier than the median. */
-export const GLANCE = { warmUp: 20, turn: 5, rounds: 3, pause: 0, isLeast: true };
+export const GLANCE = { warmUp: 20, turn: 3, groups: 3, rounds: 3, pause: 0, isLeast: true };
 
 export const median = (times) => times.toSorted((a, b) => a - b)[times.length >> 1];
 
@@ -36,7 +36,7 @@ export function printHeader(...titles) {
 export async function race(
   contestants,
   prepare,
-  { warmUp, turn, rounds, pause, isLeast },
+  { warmUp, turn, rounds, pause, groups = 1, isLeast },
   tolerance = 1e-4,
 ) {
   const entries = [];
@@ -57,7 +57,7 @@ export async function race(
   for (let round = 0; round < rounds; round++) {
     for (const { send, times } of racing) {
       await sleep(pause);
-      times.push(...(await send('measure', turn)));
+      times.push(...(await send('measure', turn, groups)));
     }
   }
   return entries.map(({ first, times }) => ({
