@@ -20,8 +20,11 @@ import { recordGain } from './report.mjs';
 
 const OPSET = 21;
 const COMPARED = ['tiny', 'odd', 'large'];
-/** Ten times the work no longer fits in a cache, so it may take up to this many times as long. */
-const MOST_GROWTH = 40;
+/**
+ * Ten times the work leaves the cache and touches fresh pages, which can slow a plain copy fifty
+ * times. Quadratic work would take a hundred times as long.
+ */
+const MOST_GROWTH = 70;
 
 function modelOf({ op, attributes, gives, operandsAt }, size) {
   const operands = operandsAt(size);
