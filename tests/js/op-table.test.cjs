@@ -38,7 +38,7 @@ const NO_TRACE = {
 test('every deterministic op has a case', () => {
   const notOps = `FourlaneError Tensor tensor init internals info shutdown memory dispose keep scope loadModel
     compile customGradient checkpoint grad valueAndGrad valueAndGradOf mapTensors tensorsOf
-    walk retraceOn quantize quantizedLinear QuantizedMatrix`;
+    walk retraceOn clearCache listCache loadBytes quantize quantizedLinear QuantizedMatrix`;
   const random = 'Generator defaultGenerator seed rand randint randn randperm categorical dropout';
   const known = new Set([...`${notOps} ${random}`.split(/\s+/), ...CASES.map(({ op }) => op)]);
   const isForFiles = (name) => /Safetensors|Npy|ImageData/.test(name);
