@@ -193,17 +193,4 @@ FOURLANE_INLINE V abs(V x) {
   return x < 0 ? -x : x;
 }
 
-/// Transposes a square of four 16-byte vectors with 32-bit lanes.
-template <class V>
-FOURLANE_INLINE void transpose_4x4(V& a, V& b, V& c, V& d) {
-  const V ab_low = __builtin_shufflevector(a, b, 0, 4, 1, 5);
-  const V ab_high = __builtin_shufflevector(a, b, 2, 6, 3, 7);
-  const V cd_low = __builtin_shufflevector(c, d, 0, 4, 1, 5);
-  const V cd_high = __builtin_shufflevector(c, d, 2, 6, 3, 7);
-  a = __builtin_shufflevector(ab_low, cd_low, 0, 1, 4, 5);
-  b = __builtin_shufflevector(ab_low, cd_low, 2, 3, 6, 7);
-  c = __builtin_shufflevector(ab_high, cd_high, 0, 1, 4, 5);
-  d = __builtin_shufflevector(ab_high, cd_high, 2, 3, 6, 7);
-}
-
 }  // namespace fourlane::simd
