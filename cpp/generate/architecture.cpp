@@ -65,7 +65,7 @@ class Keys {
     const std::optional<double> value = metadata_.number(prefix_ + key);
     if (!value && !fallback)
       fail(ErrorCode::invalid_model, "the GGUF file lacks {}{}", {prefix_, key});
-    if (value && !(*value >= 0 && *value < 0x1p31))
+    if (value && (std::isnan(*value) || *value < 0 || *value >= 0x1p31))
       fail(ErrorCode::invalid_model, "{}{} is out of range", {prefix_, key});
     return value ? *value : *fallback;
   }

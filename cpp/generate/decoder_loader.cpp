@@ -1,5 +1,7 @@
 #include "generate/decoder_loader.h"
 
+#include <cmath>
+
 #include "tensor/views.h"
 
 namespace fourlane {
@@ -55,7 +57,7 @@ const gguf::HeaderParser& DecoderLoader::header(Index shard) const {
 
 Index DecoderLoader::shard_count() const {
   const double count = header(0).metadata().number("split.count").value_or(1);
-  if (!(count >= 0 && count <= kMaxShards))
+  if (std::isnan(count) || count < 0 || count > kMaxShards)
     fail(ErrorCode::invalid_model, "a model may have at most {} shards", {kMaxShards});
   return std::max<Index>(static_cast<Index>(count), 1);
 }

@@ -56,11 +56,13 @@ class Host {
       counts[term] += tiles * depth * static_cast<float>(std::max<Index>(count, 0));
     };
     per_step(kMultiplyAdds, sums);
-    per_step(kOperandLoads, rows + width);
+    per_step(kLeftLoads, rows);
+    per_step(kRightLoads, width);
     per_step(kSteps, 1);
     per_step(kStalls, kSumsInFlight - sums);
-    per_step(kRegistersPast13, std::min<Index>(registers - 13, 2));
-    per_step(kRegistersPast15, registers > 15 ? sums : 0);
+    per_step(kCrowdedSums, registers > 13 && registers <= 15 ? sums : 0);
+    per_step(kSpilledRegisters, registers - 15);
+    per_step(kSpillingSteps, registers > 15 ? 1 : 0);
     counts[kTiles] += tiles;
     counts[kStoredSums] += tiles * static_cast<float>(sums);
   }
@@ -70,6 +72,7 @@ class Host {
     constexpr float kUsualDepth = 192;
     CostCounts counts{};
     count_tiles(rows, panels, 1 / static_cast<float>(rows * panels), kUsualDepth, counts);
+    counts[kFarLoads] = 2 * kUsualDepth / static_cast<float>(rows);
     return cost(counts);
   }
 
@@ -201,6 +204,10 @@ GemmPlan choose_plan(const GemmShape& shape, int available_threads) {
     best = plan;
     return true;
   };
+  // The weights come from two cores, so they say too little of what many threads cost.
+  constexpr float kLeastNanosecondsPerThread = 2000;
+  available_threads = static_cast<int>(
+      std::min(static_cast<float>(available_threads), least / kLeastNanosecondsPerThread));
   while (best.threads < available_threads &&
          consider(
              {best.strip_rows, best.block_bytes, std::min(2 * best.threads, available_threads)})) {
@@ -209,9 +216,10 @@ GemmPlan choose_plan(const GemmShape& shape, int available_threads) {
   for (const Index bytes : kSmallerBlocks) {
     if (slab_bytes > bytes / shape.slab_depth) consider({best.strip_rows, bytes, best.threads});
   }
-  // With many rows, no strip is short, and the best tile is the host's.
+  // With many rows and columns, no tile is cut short, and the best is the host's.
   const Index usual = best.strip_rows;
-  for (Index rows = 2; shape.fixed_strip_rows == 0 && shape.rows < usual * usual &&
+  const bool is_cut_short = shape.rows < usual * usual || shape.columns < 8 * shape.panel_width;
+  for (Index rows = 2; shape.fixed_strip_rows == 0 && is_cut_short &&
                        rows <= std::min<Index>(simd::kTileRows, shape.rows);
        ++rows) {
     if (rows != usual) consider({rows, best.block_bytes, best.threads});

@@ -77,14 +77,15 @@ GemmSplit split_product(const GemmShape& shape, const GemmPlan& plan);
 /// What a plan does on its busiest thread. tests/bench/fit-costs.mjs finds the weights.
 enum CostTerm : std::uint8_t {
   kMultiplyAdds,
-  kOperandLoads,
+  kLeftLoads,
+  kRightLoads,
   kSteps,
   /// Slots that stay empty because a tile has too few sums to hide their latency.
   kStalls,
-  /// The registers that a tile needs beyond 13, and its sums if it needs over 15: where hosts
-  /// spill.
-  kRegistersPast13,
-  kRegistersPast15,
+  /// Those of a tile that needs 14 or 15 registers, where some hosts spill. Past that, all do.
+  kCrowdedSums,
+  kSpilledRegisters,
+  kSpillingSteps,
   kTiles,
   kStoredSums,
   kStrips,

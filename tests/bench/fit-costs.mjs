@@ -58,7 +58,16 @@ const HOSTS = {
   spider_monkey: (task) => onPage(task, inFirefox),
 };
 
-/** The weights, none negative, with the least squared relative error: by coordinate descent. */
+/**
+ * Nanoseconds that each `CostTerm` costs at the least. One processor may hide a cost that another
+ * does not, so no work is taken to be free.
+ */
+const LEAST = [
+  0.05, 0.005, 0.005, 0.01, 0.005, 0, 0.02, 0, 0.5, 0.02, 2, 0.05, 0.5, 0.02, 0.01, 0.05, 20, 100,
+  0.1, 0,
+];
+
+/** The weights with the least squared relative error, by coordinate descent. */
 function fit(timings) {
   const dot = (a, b) => a.reduce((sum, x, i) => sum + x * b[i], 0);
   const terms = timings[0].counts.map((_, term) =>
@@ -66,11 +75,14 @@ function fit(timings) {
   );
   const products = terms.map((a) => terms.map((b) => dot(a, b)));
   const totals = terms.map((values) => values.reduce((sum, x) => sum + x));
-  const weights = terms.map(() => 0);
+  const weights = [...LEAST];
   for (let pass = 0; pass < 50_000; pass++) {
     for (const [term, row] of products.entries()) {
       if (row[term] > 0)
-        weights[term] = Math.max(weights[term] + (totals[term] - dot(row, weights)) / row[term], 0);
+        weights[term] = Math.max(
+          weights[term] + (totals[term] - dot(row, weights)) / row[term],
+          LEAST[term],
+        );
     }
   }
   const errors = timings.map(({ counts, time }) => Math.abs(dot(counts, weights) / time - 1));

@@ -66,7 +66,7 @@ export async function planTimings(fl, task) {
   }
   if (task === 'fit') {
     const next = seeded(3);
-    return shapes(1, 48).flatMap((shape) => timePlans(host, shape, plansFor(maxRows, next)));
+    return shapes(1, 96).flatMap((shape) => timePlans(host, shape, plansFor(maxRows, next)));
   }
   return shapes(2, 20).map((shape) => {
     const picks = [1, 2].map((threads) => [0, 0, 0, threads]);
