@@ -205,7 +205,7 @@ GemmPlan choose_plan(const GemmShape& shape, int available_threads) {
     return true;
   };
   // The weights come from two cores, so they say too little of what many threads cost.
-  constexpr float kLeastNanosecondsPerThread = 2000;
+  constexpr float kLeastNanosecondsPerThread = 5000;
   available_threads = static_cast<int>(
       std::min(static_cast<float>(available_threads), least / kLeastNanosecondsPerThread));
   while (best.threads < available_threads &&
