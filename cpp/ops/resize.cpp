@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include <ranges>
 #include "ops/arithmetic.h"
 #include "ops/indexing.h"
 #include "ops/registry.h"
@@ -174,10 +175,10 @@ bool only_selects(const ResizeSettings& settings) {
 
 /// Moves elements without converting them.
 Tensor take_nearest(Tensor x, const AxisTaps& mixes) {
-  for (auto mix = mixes.rbegin(); mix != mixes.rend(); ++mix) {
-    const std::vector<Index>& sources = mix->taps.sources;
+  for (const auto& mix : std::views::reverse(mixes)) {
+    const std::vector<Index>& sources = mix.taps.sources;
     x = take(x, Tensor::integers(std::vector<std::int64_t>(sources.begin(), sources.end())),
-             mix->axis);
+             mix.axis);
   }
   return x;
 }

@@ -98,6 +98,8 @@ export class Copy {
       if (bytes?.length !== end - start) return;
       yield bytes.subarray(position - start);
       position = end;
+      // Left to the garbage collector, parts pile up to the size of the file. Node 20 has no `transfer`.
+      (bytes.buffer as { transfer?: (length: number) => unknown }).transfer?.(0);
     }
   }
 

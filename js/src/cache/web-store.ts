@@ -23,7 +23,14 @@ export const webStore: Store = {
   },
 
   async write(folder, file, bytes) {
-    await (await caches.open(PREFIX + folder)).put(BASE + file, new Response(bytes));
+    // A body of bytes would be copied, and the copy kept until it is collected.
+    const body = new ReadableStream({
+      start(controller) {
+        controller.enqueue(bytes);
+        controller.close();
+      },
+    });
+    await (await caches.open(PREFIX + folder)).put(BASE + file, new Response(body));
   },
 
   async remove(folder) {

@@ -10,7 +10,7 @@ export async function loadBytes(
   const parts: Uint8Array[] = [];
   let loaded = 0;
   for await (const chunk of chunks) {
-    parts.push(chunk);
+    parts.push(new Uint8Array(chunk));
     loaded += chunk.length;
     options.onProgress?.(progressOf(loaded, total));
   }

@@ -10,6 +10,9 @@ import { PackedSession } from './packed-session.js';
 import { beginSlice } from './slices.js';
 import { carrying, type ClassName, moving, type Reply, toReply } from './transport.js';
 
+/** Starting threads takes the processor from a small model's load, and a large one's lasts longer. */
+const THREAD_DELAY_MS = 30;
+
 type Classes = Record<string, HostedClass>;
 
 /** Code that the worker loads on demand. It is given the worker's runtime, and has no copy of it. */
@@ -39,7 +42,7 @@ export class ModelService {
   /** Replies once the threads have started, which models do not wait for. */
   start(plan: Omit<Plan, 'module'>): Promise<Reply<RuntimeInfo>> {
     const module = new Promise<WebAssembly.Module>((resolve) => (this.setModule = resolve));
-    const { engine, running } = launch({}, { ...plan, module });
+    const { engine, running } = launch({}, { ...plan, module, threadDelay: THREAD_DELAY_MS });
     this.setEngine(engine);
     return toReply(() => running);
   }

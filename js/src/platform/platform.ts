@@ -23,6 +23,7 @@ export interface ModelWorker extends Thread {
 }
 
 export interface ByteStream {
+  /** A chunk is valid only until the next is asked for. */
   chunks: AsyncIterable<Uint8Array>;
   /** The exact size, where it is known. */
   size?: number;

@@ -55,6 +55,7 @@ export async function instantiate({
   name,
   info,
   module: compiling,
+  threadDelay,
 }: Plan): Promise<{ host: Engine; threadFailure: Promise<string | undefined> }> {
   const { glue, wasm } = platform().files(name);
   const [createNative, module] = await Promise.all([
@@ -94,5 +95,7 @@ export async function instantiate({
   host.onShutdown.add(() => {
     for (const thread of threads.splice(0)) thread.terminate();
   });
-  return { host, threadFailure: startThreads(host, info.threads, failures) };
+  const start = (): Promise<string | undefined> => startThreads(host, info.threads, failures);
+  const waits = threadDelay !== undefined && info.threads > 1;
+  return { host, threadFailure: waits ? platform().sleep(threadDelay).then(start) : start() };
 }

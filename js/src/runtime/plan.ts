@@ -17,6 +17,8 @@ export interface Plan {
   info: RuntimeInfo;
   /** Still on its way, so that the glue or a worker can load meanwhile. */
   module: Promise<WebAssembly.Module>;
+  /** How long threads wait to start, in milliseconds. */
+  threadDelay?: number;
 }
 
 /** The page and its workers share compiled code, and so what the host has optimised of it. */

@@ -25,9 +25,10 @@ export class Shard {
       this.origin = origin;
     }
     while (this.chunkStart + this.chunk.length <= this.position) {
+      this.chunkStart += this.chunk.length;
+      this.chunk = new Uint8Array();
       const next = await this.chunks.next();
       if (next.done) return undefined;
-      this.chunkStart += this.chunk.length;
       this.chunk = next.value;
     }
     const start = this.position - this.chunkStart;
