@@ -10,6 +10,8 @@ import type { Store } from './store.js';
 /** Parts do not cross multiples of this, so that writers who start at different places agree. */
 const PART_BYTES = 1 << 22;
 const RECORD = 'record.json';
+/** More than a server takes as a URL and gives as an ETag. */
+const RECORD_BYTES = 1 << 17;
 
 interface CopyRecord extends Version {
   /** What the user calls the file, without a query. */
@@ -61,7 +63,9 @@ export class Copy {
   /** Undefined if the folder holds no copy that can be read. */
   static async open(store: Store, folder: string): Promise<Copy | undefined> {
     try {
-      const text = new TextDecoder().decode(await store.read(folder, RECORD));
+      const text = new TextDecoder().decode(
+        await store.read(folder, RECORD, new Uint8Array(RECORD_BYTES)),
+      );
       const record = JSON.parse(text) as CopyRecord;
       if (typeof record.name !== 'string') return undefined;
       return new Copy(store, folder, record, await store.files(folder));
@@ -92,14 +96,16 @@ export class Copy {
 
   /** The stored bytes. They stop early at a part that has gone, or that has the wrong length. */
   async *read(): AsyncIterable<Uint8Array> {
+    // One buffer serves every part, since new ones would pile up as garbage.
+    const buffer = new Uint8Array(PART_BYTES + 1);
     let position = 0;
     for (const { start, end } of this.parts) {
-      const bytes = await this.store.read(this.folder, `${start}-${end}`).catch(() => undefined);
+      const bytes = await this.store
+        .read(this.folder, `${start}-${end}`, buffer)
+        .catch(() => undefined);
       if (bytes?.length !== end - start) return;
       yield bytes.subarray(position - start);
       position = end;
-      // Left to the garbage collector, parts pile up to the size of the file. Node 20 has no `transfer`.
-      (bytes.buffer as { transfer?: (length: number) => unknown }).transfer?.(0);
     }
   }
 

@@ -1,4 +1,4 @@
-import { mkdir, readdir, readFile, rm } from 'node:fs/promises';
+import { mkdir, open, readdir, rm } from 'node:fs/promises';
 
 import { writeAtomically } from '../platform/atomic-write.js';
 import { FORMAT, type Store } from './store.js';
@@ -21,7 +21,11 @@ async function namesIn(path: string): Promise<string[]> {
 export const nodeStore: Store = {
   folders: () => namesIn(pathOf()),
   files: (folder) => namesIn(pathOf(folder)),
-  read: (folder, file) => readFile(pathOf(folder, file)),
+  async read(folder, file, buffer) {
+    const handle = await open(pathOf(folder, file));
+    const { bytesRead } = await handle.read(buffer).finally(() => handle.close());
+    return buffer.subarray(0, bytesRead);
+  },
 
   async write(folder, file, bytes) {
     // A model may be private.

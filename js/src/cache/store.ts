@@ -5,8 +5,8 @@ export const FORMAT = 'v1';
 export interface Store {
   folders(): Promise<string[]>;
   files(folder: string): Promise<string[]>;
-  /** The bytes have a buffer to themselves. */
-  read(folder: string, file: string): Promise<Uint8Array>;
+  /** Gives the part of `buffer` that it has filled. A file that does not fit is cut off, or fails. */
+  read(folder: string, file: string, buffer: Uint8Array): Promise<Uint8Array>;
   /** Writes the file whole or not at all, and makes the folder if it is missing. */
   write(folder: string, file: string, bytes: Uint8Array<ArrayBuffer>): Promise<void>;
   remove(folder: string): Promise<void>;

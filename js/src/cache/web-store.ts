@@ -1,3 +1,4 @@
+import { chunksOf } from '../io/streams.js';
 import { FORMAT, type Store } from './store.js';
 
 const PREFIX = `fourlane-${FORMAT}/`;
@@ -16,10 +17,15 @@ export const webStore: Store = {
     return requests.map(({ url }) => url.slice(BASE.length));
   },
 
-  async read(folder, file) {
+  async read(folder, file, buffer) {
     const response = await caches.match(BASE + file, { cacheName: PREFIX + folder });
     if (response === undefined) throw new Error(`${file} is not in the cache`);
-    return new Uint8Array(await response.arrayBuffer());
+    let length = 0;
+    for await (const chunk of chunksOf(response.body, undefined)) {
+      buffer.set(chunk, length);
+      length += chunk.length;
+    }
+    return buffer.subarray(0, length);
   },
 
   async write(folder, file, bytes) {

@@ -50,10 +50,12 @@ async function streamFile(location: string): Promise<ByteStream> {
   const path = pathOf(location);
   const stats = await stat(path);
   async function* chunks(): AsyncIterable<Uint8Array> {
+    // One buffer serves every chunk, since new ones would pile up as garbage.
+    const buffer = new Uint8Array(FILE_CHUNK_BYTES);
     const file = await open(path);
     try {
       for (;;) {
-        const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(FILE_CHUNK_BYTES));
+        const { bytesRead } = await file.read(buffer);
         if (bytesRead === 0) return;
         yield buffer.subarray(0, bytesRead);
       }
