@@ -161,12 +161,14 @@ test.each(Object.keys(WEIGHT_FORMATS))(
   'a model in %s takes little more memory than its file',
   async (type) => {
     const file = gguf(tinyModel('llama', { type, width: 256, hidden: 512, layers: 1, tied: true }));
-    const before = fl.memory().liveBytes;
+
     const llm = await loadLanguageModel(file, { contextLength: 1 });
     const withModel = fl.memory().liveBytes;
+    // Within one task, so that no finalizer frees anything else.
     llm.dispose();
-    expect(withModel - before).toBeGreaterThan(0.9 * file.length);
-    expect(withModel - before).toBeLessThan(1.2 * file.length);
+    const freed = withModel - fl.memory().liveBytes;
+    expect(freed).toBeGreaterThan(0.9 * file.length);
+    expect(freed).toBeLessThan(1.2 * file.length);
   },
 );
 
