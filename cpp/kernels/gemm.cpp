@@ -28,9 +28,13 @@ constexpr Index kWidth = 2 * simd::kLanes<T>;
 template <class T>
 constexpr bool kIsWord = std::is_same_v<T, Word>;
 
-/// Whether tiles read the panels as they are stored.
-bool is_ready(Layout layout) {
-  return layout == Layout::dense_panels || layout == Layout::integer_panels;
+/// Whether tiles read the panels as they are stored. For a few strips, widening bfloat16 in the
+/// tile lets the arithmetic run while memory is awaited.
+template <class T>
+bool is_ready(const Gemm<T>& p) {
+  constexpr Index kMaxWideningRows = 24;
+  return p.b_layout == Layout::dense_panels || p.b_layout == Layout::integer_panels ||
+         (p.b_layout == Layout::bfloat16_panels && p.rows <= kMaxWideningRows);
 }
 
 enum class Method : std::uint8_t {
@@ -57,8 +61,9 @@ Scheme choose_scheme(const Gemm<T>& p) {
   const Index depth = std::max<Index>(p.depth, 1);
   if (is_block_format(p.b_layout)) return {Method::blocks, kBlockGroup};
   const Index block_depth = slab_depth(depth, p.b_layout);
-  if (p.b_layout != Layout::strided && !is_ready(p.b_layout) && p.rows == 1 && p.patches == nullptr)
-    return {Method::decoded_row, block_depth};
+  const bool is_encoded =
+      p.b_layout == Layout::bfloat16_panels || (p.b_layout != Layout::strided && !is_ready(p));
+  if (is_encoded && p.rows == 1 && p.patches == nullptr) return {Method::decoded_row, block_depth};
   if (p.b_layout != Layout::strided || p.patches != nullptr) return {Method::panels, block_depth};
   if (!p.accumulates && p.b.row_stride == 1 && depth >= 2 * kWidth<T> &&
       std::min(p.rows, p.columns) <= 3) {
@@ -175,8 +180,9 @@ void present_b(const Gemm<T>& p, Method method, Index first, T* scratch, Strip<T
   } else {
     const std::byte* slab = static_cast<const std::byte*>(p.b.data) +
                             first / slab_depth(p.depth, p.b_layout) * p.b.row_stride;
-    if (is_ready(p.b_layout)) {
+    if (is_ready(p)) {
       strip.b = reinterpret_cast<const T*>(slab);
+      strip.b_is_bfloat16 = p.b_layout == Layout::bfloat16_panels;
       strip.panel_stride = p.b.column_stride / Index{sizeof(T)};
     } else if constexpr (std::is_same_v<T, float>) {
       for (Index panel = 0; panel * kWidth<T> < p.columns; ++panel)
@@ -274,7 +280,7 @@ template <class T>
 void multiply_block(const Gemm<T>& p, Scheme scheme, T* scratch) {
   // With few rows, decoding is much of the work, and what it writes should stay in the L1 cache.
   constexpr Index kFewRows = 24;
-  const bool decodes = p.b_layout != Layout::strided && !is_ready(p.b_layout);
+  const bool decodes = p.b_layout != Layout::strided && !is_ready(p);
   const Index step = decodes && p.rows <= kFewRows ? (p.rows == 2 ? 2 : 3) * kWidth<T> : p.columns;
   Index first = 0;
   do {
@@ -323,8 +329,8 @@ GemmShape shape_for(const Gemm<T>& p, Scheme scheme, Index batches) {
   const RightOperand right =
       scheme.block_depth == kStreamedDepth && scheme.method == Method::in_place
           ? RightOperand::streamed
-      : is_ready(p.b_layout) || scheme.method == Method::in_place ? RightOperand::ready
-                                                                  : RightOperand::packed;
+      : is_ready(p) || scheme.method == Method::in_place ? RightOperand::ready
+                                                         : RightOperand::packed;
   return {batches,
           p.rows,
           p.columns,
@@ -395,8 +401,8 @@ void gemm(const Gemm<T>& problem, const GemmBatch& batch) {
     }
   }
 
-  const bool packs = (scheme.method == Method::in_place || scheme.method == Method::panels) &&
-                     !is_ready(problem.b_layout);
+  const bool packs =
+      (scheme.method == Method::in_place || scheme.method == Method::panels) && !is_ready(problem);
   const Index scratch_size = packs ? gemm_scratch_size<T>(problem.depth, problem.columns) : 0;
   const Storage scratch = allocate({threads, scratch_size}, sizeof(T));
   parallel_tasks(batches * pieces, threads, [&](Index task, int thread) {

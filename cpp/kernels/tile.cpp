@@ -30,6 +30,17 @@ struct Plain {
   }
 };
 
+/// Widening bfloat16 takes no register, so a tile can do it.
+struct Widening : Plain<float> {
+  static constexpr Index kVectorSize = kLanes<float> / 2;
+  static Index row_step(Index /*stride*/) { return 2 * kVectorSize; }
+  static simd::F32 load(const float* b) {
+    const auto halves =
+        simd::load<simd::kVectorBytes / 2>(reinterpret_cast<const std::uint16_t*>(b));
+    return (simd::F32)(__builtin_convertvector(halves, simd::U32) << 16);
+  }
+};
+
 template <bool Bytes>
 struct Dots {
   static constexpr int kRows = kWordTileRows;
@@ -189,6 +200,8 @@ void multiply_strip(const Strip<T>& strip) {
   if constexpr (std::is_same_v<T, Word>) {
     (word_kind() == WordKind::pairs ? multiply_with<T, Dots<false>>
                                     : multiply_with<T, Dots<simd::kHasByteDot>>)(strip);
+  } else if constexpr (std::is_same_v<T, float>) {
+    (strip.b_is_bfloat16 ? multiply_with<T, Widening> : multiply_with<T, Plain<T>>)(strip);
   } else {
     multiply_with<T, Plain<T>>(strip);
   }

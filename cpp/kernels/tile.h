@@ -24,6 +24,8 @@ struct Strip {
   Index c_stride;
   /// The width of the tiles, in panels. 0 is the best for the host.
   int tile_panels = 0;
+  /// For float32: `b` is panels of bfloat16.
+  bool b_is_bfloat16 = false;
 };
 
 /// The most rows of a strip of integer words, whose dot products need registers of their own.

@@ -86,6 +86,15 @@ TEST(Matmul, BroadcastsBatches) {
   }
 }
 
+TEST(Matmul, WidensBFloat16WeightsForAnyNumberOfRows) {
+  const Tensor weight = random({300, 77}, 2, DType::bfloat16);
+  const Tensor packed = pack_weight(weight);
+  for (Index rows = 1; rows <= 26; ++rows) {
+    const Tensor x = random({rows, 300});
+    EXPECT_TRUE(near(matmul(x, packed), reference_product(x, weight), 1e-4)) << rows;
+  }
+}
+
 TEST(Matmul, KeepsWeightsInFloat16AndInt8) {
   const Tensor x = random({7, 600});
   const Tensor half = random({600, 37}, 2, DType::float16);
