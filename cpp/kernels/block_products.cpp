@@ -179,8 +179,9 @@ void multiply_row(const RowProduct& p) {
   if constexpr (F::kHighBits == 0 && F::kScalesPerGroup == 1 && Arithmetic::kParts == 1) {
     multiply_row_by<F, Arithmetic, 2>(p, p.panel, p.c);
   } else {
+    const int panels = p.spacing != 0 ? 2 : 1;
 #pragma GCC unroll 1
-    for (int i = 0; i < (p.spacing != 0 ? 2 : 1); ++i)
+    for (int i = 0; i < panels; ++i)
       multiply_row_by<F, Arithmetic, 1>(p, p.panel + i * p.spacing, p.c + i * p.c_spacing);
   }
 }

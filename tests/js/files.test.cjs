@@ -216,3 +216,11 @@ describe('ImageData', () => {
     }),
   );
 });
+
+test("a Response over a program's byte stream ends when that closes", async () => {
+  const pieces = [Uint8Array.of(1, 2), Uint8Array.of(3)];
+  const pull = (controller) =>
+    pieces.length > 0 ? controller.enqueue(pieces.shift()) : controller.close();
+  const bytes = await fl.loadBytes(new Response(new ReadableStream({ type: 'bytes', pull })));
+  expect([...bytes]).toEqual([1, 2, 3]);
+});

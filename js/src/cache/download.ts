@@ -21,7 +21,11 @@ function invitesKeeping({ response, validator }: Answer): boolean {
 }
 
 function fromServer(file: RemoteFile, answer: Answer): ByteStream {
-  return { chunks: file.read(answer, 0, answer), expectedSize: answer.length || undefined };
+  return {
+    chunks: file.read(answer, 0, answer),
+    expectedSize: answer.length || undefined,
+    isWebPage: isWebPage(answer),
+  };
 }
 
 /** What the copy has, and then the rest from the server. */
@@ -37,7 +41,10 @@ function fromCopy(file: RemoteFile, copy: Copy, others: Copy[]): ByteStream {
     const rest = position === record.length ? [] : file.read(record, position);
     yield* copy.extend(position, rest, others);
   }
-  return { chunks: chunks(), ...(isWhole ? { size: stored } : { expectedSize: record.length }) };
+  return {
+    chunks: chunks(),
+    ...(isWhole ? { size: stored, isCached: true } : { expectedSize: record.length }),
+  };
 }
 
 async function throughStore(

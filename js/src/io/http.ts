@@ -5,12 +5,12 @@
 
 import { platform } from '../platform/platform.js';
 import { fetchWithin } from './redirects.js';
-import { chunksOf, discard } from './streams.js';
+import { bodyOf, discard } from './streams.js';
 
 /** The pauses before each try to resume. They start over when bytes arrive. */
 const RETRY_MS = [100, 400, 1500];
 
-export class HttpError extends Error {
+class HttpError extends Error {
   readonly status: number;
 
   constructor({ status, statusText }: Response) {
@@ -116,7 +116,7 @@ export class RemoteFile {
         if (answer === undefined) break;
         const { response, length } = answer;
         let end = answer.start;
-        for await (const chunk of chunksOf(response.body, this.signal)) {
+        for await (const chunk of bodyOf(response, this.signal)) {
           end += chunk.length;
           if (end <= position) continue;
           const unseen = chunk.subarray(Math.max(0, chunk.length - (end - position)));

@@ -3,7 +3,7 @@ import { classOf, FourlaneError, loadFailure } from '../errors.js';
 import { type ByteStream, platform } from '../platform/platform.js';
 import { findOnHub, type HubOptions, isHubName } from './hub.js';
 import { requireSuccess } from './http.js';
-import { chunksOf } from './streams.js';
+import { bodyOf, chunksOf } from './streams.js';
 
 /** A URL, an `hf:` name, a path in Node, or the bytes themselves. */
 export type Source = string | URL | ArrayBufferLike | ArrayBufferView | Blob | Response;
@@ -42,7 +42,7 @@ function fromResponse(response: Response, signal: AbortSignal | undefined): Byte
   requireSuccess(response);
   // The header counts compressed bytes, and a page is not always told that they are.
   const expectedSize = Number(response.headers.get('content-length')) || undefined;
-  return { chunks: chunksOf(response.body, signal), expectedSize };
+  return { chunks: bodyOf(response, signal), expectedSize };
 }
 
 async function open(source: Source, options: OpenOptions): Promise<ByteStream> {

@@ -5,8 +5,8 @@ interface Reading {
   read: () => Promise<ReadableStreamReadResult<Uint8Array>>;
 }
 
-/** Reads into one buffer where the stream allows it, since new ones would pile up as garbage. */
-function readerOf(stream: ReadableStream<Uint8Array>): Reading {
+/** Reads into one buffer, since new ones would pile up as garbage. Undefined if the stream cannot. */
+function reusingReader(stream: ReadableStream<Uint8Array>): Reading | undefined {
   try {
     const reader = stream.getReader({ mode: 'byob' });
     let buffer = new ArrayBuffer(BUFFER_BYTES);
@@ -17,18 +17,27 @@ function readerOf(stream: ReadableStream<Uint8Array>): Reading {
     };
     return { reader, read };
   } catch {
-    const reader = stream.getReader();
-    return { reader, read: () => reader.read() };
+    return undefined;
   }
 }
 
-/** A web stream's chunks. If `signal` aborts, this throws its reason. */
+function plainReader(stream: ReadableStream<Uint8Array>): Reading {
+  const reader = stream.getReader();
+  return { reader, read: () => reader.read() };
+}
+
+/**
+ * A web stream's chunks. If `signal` aborts, this throws its reason. A stream that a program made
+ * is not given a buffer to fill, since it may close without answering, and the read would never end.
+ */
 export async function* chunksOf(
   stream: ReadableStream<Uint8Array> | null,
   signal: AbortSignal | undefined,
+  isMadeByHost = true,
 ): AsyncIterable<Uint8Array> {
   if (stream === null) return;
-  const { reader, read } = readerOf(stream);
+  const { reader, read } =
+    (isMadeByHost ? reusingReader(stream) : undefined) ?? plainReader(stream);
   // Cancelling also ends a read that is waiting on a stalled stream.
   const cancel = (): void => void reader.cancel().catch(() => undefined);
   signal?.addEventListener('abort', cancel);
@@ -40,6 +49,13 @@ export async function* chunksOf(
     signal?.removeEventListener('abort', cancel);
     cancel();
   }
+}
+
+export function bodyOf(
+  response: Response,
+  signal: AbortSignal | undefined,
+): AsyncIterable<Uint8Array> {
+  return chunksOf(response.body, signal, response.type !== 'default');
 }
 
 export function discard(response: Response): void {

@@ -29,6 +29,10 @@ export interface ByteStream {
   size?: number;
   /** A size that is good enough for showing progress. */
   expectedSize?: number;
+  /** The server calls it HTML, as sites do their answer to any unknown path. */
+  isWebPage?: boolean;
+  /** All of it is in the cache. */
+  isCached?: boolean;
   /** The origin that the server has redirected to, if it has. */
   origin?: string;
 }

@@ -17,7 +17,7 @@ export interface TranslatorFiles {
 
 /** Some servers answer 403 for a file that they do not have. */
 function isMissing(error: unknown): boolean {
-  return /HTTP 40[34]|ENOENT/.test(messageOf(error));
+  return /HTTP 40[34]|ENOENT|sent an HTML page/.test(messageOf(error));
 }
 
 async function textOf({ chunks }: ByteStream): Promise<string> {
@@ -42,7 +42,10 @@ export async function openTranslatorFiles(
         `loadTranslator: expected the path, URL or hf: name of a folder, not ${classOf(folder)}`,
       );
     }
-    return { source, ...(await openSource(source, options)) };
+    const stream = await openSource(source, options);
+    if (!stream.isWebPage) return { source, ...stream };
+    await textOf(stream);
+    throw new FourlaneError('load_failed', `the server sent an HTML page in place of ${name}`);
   };
   const graphName = (stem: string): string => `${stem}${quantized ? '_quantized' : ''}.onnx`;
 
@@ -63,11 +66,12 @@ export async function openTranslatorFiles(
     );
   };
 
+  const unreached: unknown[] = [];
   const config = await textOf(await open('config.json'));
   const [generationConfig, tokenizer] = await Promise.all([
     open('generation_config.json').then(textOf, (error: unknown) => {
-      if (isMissing(error)) return '{}';
-      throw error;
+      if (!isMissing(error)) unreached.push(error);
+      return '{}';
     }),
     open('tokenizer.json').then(textOf),
   ]);
@@ -80,5 +84,8 @@ export async function openTranslatorFiles(
   const first = decoderStem.endsWith('merged')
     ? []
     : [await open(graphName(stem('decoder_model')))];
-  return { texts: { config, generationConfig, tokenizer }, graphs: [encoder, ...first, decoder] };
+  const graphs = [encoder, ...first, decoder];
+  // The load that cached the graphs would have cached a generation config too, had there been one.
+  if (unreached.length > 0 && !graphs.every(({ isCached }) => isCached)) throw unreached[0];
+  return { texts: { config, generationConfig, tokenizer }, graphs };
 }
