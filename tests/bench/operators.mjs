@@ -16,7 +16,6 @@ import {
   ratio,
   withContestants,
 } from './race.mjs';
-import { recordGain } from './report.mjs';
 
 const OPSET = 21;
 const COMPARED = ['tiny', 'odd', 'large'];
@@ -67,16 +66,6 @@ export function benchmarkOperators(host, folder, isWanted) {
       printGains(name, gains, figure(time * 1e3), ratio(growth));
     const compared = rows.filter(({ worst }) => worst < Infinity);
     const means = COMPARED.map((_, i) => geometricMean(compared.map(({ gains }) => gains[i])));
-    for (const [i, size] of rows.length === OPERATOR_CASES.length ? COMPARED.entries() : []) {
-      recordGain('operators', `Geometric mean, ${size}`, host, 1, means[i]);
-      recordGain(
-        'operators',
-        `The worst, ${size}`,
-        host,
-        1,
-        Math.min(...compared.map(({ gains }) => gains[i])),
-      );
-    }
     printGains('Geometric mean', means, '', ratio(geometricMean(rows.map(({ growth }) => growth))));
     for (const { name } of rows.filter(({ growth }) => growth > MOST_GROWTH)) {
       console.error(`${name}: ten times the work takes over ${MOST_GROWTH} times as long.`);
