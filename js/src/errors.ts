@@ -52,3 +52,7 @@ export function classOf(value: unknown): string {
 export function isArray(value: unknown): boolean {
   return Array.isArray(value);
 }
+
+export function invalid(user: string, problem: string): FourlaneError {
+  return new FourlaneError('invalid_argument', `${user}: ${problem}`);
+}

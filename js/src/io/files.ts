@@ -1,7 +1,7 @@
 // Files of tensors that Python's libraries open and write.
 
-import { classOf, FourlaneError } from '../errors.js';
-import { invalid, shapeOf, through } from '../ops/arguments.js';
+import { classOf, FourlaneError, invalid } from '../errors.js';
+import { shapeOf, through } from '../ops/arguments.js';
 import { callWith, takeResults } from '../ops/dispatch.js';
 import { platform } from '../platform/platform.js';
 import { type Engine, requireEngine } from '../runtime/engine.js';

@@ -1,6 +1,6 @@
-import { FourlaneError } from '../errors.js';
+import { FourlaneError, invalid } from '../errors.js';
 import { scope } from '../memory/scope.js';
-import { choice, invalid, optionsOf, shapeOf } from '../ops/arguments.js';
+import { choice, optionsOf, shapeOf } from '../ops/arguments.js';
 import { tensor } from '../tensor/create.js';
 import type { Tensor } from '../tensor/tensor.js';
 

@@ -1,16 +1,12 @@
 // Checks and conversions for the arguments of ops.
 
-import { classOf, FourlaneError } from '../errors.js';
+import { classOf, invalid } from '../errors.js';
 import { tensor } from '../tensor/create.js';
 import { Tensor } from '../tensor/tensor.js';
 import { type Argument, type Attribute, notATensor, type Op } from './dispatch.js';
 
 /** A tensor, or a scalar that takes the dtype of the tensor beside it. */
 export type Operand = Tensor | number | bigint | boolean;
-
-export function invalid(user: string, problem: string): FourlaneError {
-  return new FourlaneError('invalid_argument', `${user}: ${problem}`);
-}
 
 export function shapeOf(user: string, x: Tensor): readonly number[] {
   if (!(x instanceof Tensor)) throw notATensor(user, x);

@@ -1,9 +1,10 @@
 // Ops that write to their first argument, which they return. All its views see the change. The
 // result must keep its shape, and a floating one cannot be written to integers.
 
+import { invalid } from '../errors.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { active } from '../transforms/state.js';
-import { applyToScalars, choice, invalid, type Operand, shapeOf } from './arguments.js';
+import { applyToScalars, choice, type Operand, shapeOf } from './arguments.js';
 import { type Attribute, op } from './dispatch.js';
 
 function write(

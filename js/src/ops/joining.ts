@@ -1,8 +1,8 @@
 // The ops that take a list of tensors.
 
-import { classOf } from '../errors.js';
+import { classOf, invalid } from '../errors.js';
 import type { Tensor } from '../tensor/tensor.js';
-import { invalid, tensorList } from './arguments.js';
+import { tensorList } from './arguments.js';
 import { op } from './dispatch.js';
 
 /** Joins tensors along an existing axis. */

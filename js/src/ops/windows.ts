@@ -1,8 +1,8 @@
 // Convolution, pooling and resizing, on [batch, channels, ...] as in PyTorch. The batch may be left out.
 
-import { FourlaneError } from '../errors.js';
+import { FourlaneError, invalid } from '../errors.js';
 import type { Tensor } from '../tensor/tensor.js';
-import { axisOf, choice, invalid, optionsOf, shapeOf, through } from './arguments.js';
+import { axisOf, choice, optionsOf, shapeOf, through } from './arguments.js';
 import { type Attribute, Integers, listOf, op } from './dispatch.js';
 import { squeeze, unsqueeze } from './shaping.js';
 

@@ -1,7 +1,7 @@
 // What `fourlane/text` may use of the runtime wherever an engine is, the worker included. The build
 // links its imports to the running copy, so that there is one engine and one class of errors.
 
-export { classOf, FourlaneError, isArray, messageOf } from '../errors.js';
+export { classOf, FourlaneError, invalid, isArray, messageOf } from '../errors.js';
 export { CHUNK_BYTES, pushChunk, pushInSlices } from '../io/chunks.js';
 export { allocating } from '../memory/heap.js';
 export { Cancellation } from '../model/cancellation.js';

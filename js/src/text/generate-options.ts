@@ -1,4 +1,4 @@
-import { classOf, FourlaneError, isArray } from '../shared/engine-side.js';
+import { classOf, invalid, isArray } from '../shared/engine-side.js';
 
 /** The steps apply in this order: repetition penalty, temperature, top-k, top-p, min-p. */
 export interface Sampling {
@@ -48,10 +48,6 @@ export interface Settings extends Sampling {
 
 /** More than any context or vocabulary, and within the engine's integers. */
 const MANY = 2 ** 24;
-
-export function invalid(user: string, problem: string): FourlaneError {
-  return new FourlaneError('invalid_argument', `${user}: ${problem}`);
-}
 
 export function settingsOf(user: string, options: GenerateOptions): Settings {
   function number(

@@ -4,13 +4,14 @@ import {
   classOf,
   DISPOSE,
   fromBytes,
+  invalid,
   isArray,
   moving,
   Owner,
 } from '../shared/caller-side.js';
 import type { Tensor } from '../tensor/tensor.js';
 import type { Conversation } from './chat-template.js';
-import { type GenerateOptions, invalid, type Settings, settingsOf } from './generate-options.js';
+import { type GenerateOptions, type Settings, settingsOf } from './generate-options.js';
 import type { LanguageModelInfo, LanguageSession, Prompt } from './language-session.js';
 import type { GeneratedToken } from './token.js';
 import type { DetokenizeOptions, TokenizeOptions } from './tokenizer.js';

@@ -1,11 +1,11 @@
 import type { Cancellation } from '../model/cancellation.js';
 import type { Chunk, Hosted } from '../model/channel.js';
 import type { Engine } from '../runtime/engine.js';
-import { FourlaneError, moving, Turns } from '../shared/engine-side.js';
+import { FourlaneError, invalid, moving, Turns } from '../shared/engine-side.js';
 import { ChatTemplate, type Conversation } from './chat-template.js';
 import { Continuation } from './continuation.js';
 import { Decoder, type DecoderOptions, type DecoderSizes } from './decoder.js';
-import { invalid, type Settings } from './generate-options.js';
+import { type Settings } from './generate-options.js';
 import { type Batch, Generation } from './generation.js';
 import { type DetokenizeOptions, type TokenizeOptions, Tokenizer } from './tokenizer.js';
 

@@ -7,11 +7,11 @@ import {
   confined,
   fileNameOf,
   findBeside,
+  invalid,
   isArray,
   withSignal,
 } from '../shared/caller-side.js';
 import type { DecoderOptions } from './decoder.js';
-import { invalid } from './generate-options.js';
 import { LanguageModel } from './language-model.js';
 import { LanguageSession } from './language-session.js';
 import { openChannel } from './open.js';

@@ -1,6 +1,5 @@
-import { classOf } from '../errors.js';
+import { classOf, invalid } from '../errors.js';
 import { dispose, scope } from '../memory/scope.js';
-import { invalid } from '../ops/arguments.js';
 import { callWith, passTensors, takeResults } from '../ops/dispatch.js';
 import { type Engine, requireEngine } from '../runtime/engine.js';
 import { DISPOSE, Tensor } from '../tensor/tensor.js';

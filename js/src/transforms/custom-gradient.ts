@@ -1,5 +1,5 @@
+import { invalid } from '../errors.js';
 import { disposeUnlessKept, scope } from '../memory/scope.js';
-import { invalid } from '../ops/arguments.js';
 import { notATensor, passTensors, takeResults } from '../ops/dispatch.js';
 import { type Engine, requireEngine } from '../runtime/engine.js';
 import { Tensor, tracking } from '../tensor/tensor.js';

@@ -1,7 +1,6 @@
-import { classOf } from '../errors.js';
+import { classOf, invalid } from '../errors.js';
 import { scope } from '../memory/scope.js';
 import { forEachTensor } from '../memory/walk.js';
-import { invalid } from '../ops/arguments.js';
 import { zerosLike } from '../ops/creation.js';
 import { callWith, passTensors, takeResults } from '../ops/dispatch.js';
 import { requireEngine } from '../runtime/engine.js';

@@ -1,7 +1,6 @@
 // Tensors nested in arrays, plain objects and maps.
 
-import { classOf } from '../errors.js';
-import { invalid } from '../ops/arguments.js';
+import { classOf, invalid } from '../errors.js';
 import { Tensor } from '../tensor/tensor.js';
 
 const MAX_DEPTH = 100;
