@@ -168,7 +168,8 @@ class Pass {
 #pragma GCC unroll 1
       for (const LaneTap* end = tap + *count++; tap != end; ++tap) {
         const V weights = simd::load(tap->weights.data());
-        [[maybe_unused]] const auto selectors = simd::load(tap->selectors.data());
+        [[maybe_unused]] simd::I32 selectors{};
+        if constexpr (Windowed) selectors = simd::load(tap->selectors.data());
         simd::unroll<Lines>([&](int i) {
           V values{};
           if constexpr (Windowed) {
