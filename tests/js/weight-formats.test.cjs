@@ -13,7 +13,7 @@ const { fourlaneError } = require('../support/expectations.cjs');
 const fl = require('../support/fourlane.cjs');
 const { gguf } = require('../support/gguf.cjs');
 const { tinyModel } = require('../support/tiny-models.cjs');
-const { random } = require('../support/values.cjs');
+const { random, relativeError } = require('../support/values.cjs');
 const {
   byteLengthOf,
   QUANTIZED_FORMATS,
@@ -191,6 +191,13 @@ describe('quantize', () => {
     expect(times(x.reshape([2, 3, 96]))).toEqual(product.reshape([2, 3, 21]).toArray());
     expect(times(fl.tensor(x.transpose().toArray()).transpose())).toEqual(product.toArray());
     expect(fl.quantizedLinear(fl.zeros([0, 96]), matrix).shape).toEqual([0, 21]);
+  });
+
+  test("the gradient for the activations is the decoded matrix's", () => {
+    const matrix = fl.quantize(fl.tensor(values, { shape }), 'q4_0');
+    const gradient = fl.grad((x) => fl.quantizedLinear(x, matrix).sum())(fl.ones([2, 96]));
+    const columnSums = matrix.dequantize().sum(0).data();
+    expect(relativeError(gradient.data(), [...columnSums, ...columnSums])).toBeLessThan(1e-6);
   });
 
   test('NaN in a row of activations reaches that row of the product, and no other', () => {
