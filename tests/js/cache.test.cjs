@@ -197,8 +197,12 @@ describe('a broken download', () => {
 
   test('is never joined to a changed file', async () => {
     const server = await start(SMALL, { breaks: [1000] });
-    const onProgress = () => Object.assign(server, { body: OTHER, headers: { ETag: '"2"' } });
-    await expect(fl.loadBytes(urlOf(server), { onProgress })).rejects.toThrow(/changed on the/);
+    server.body = () => {
+      if (server.log.length === 1) return SMALL;
+      server.headers = { ETag: '"2"' };
+      return OTHER;
+    };
+    await expect(fl.loadBytes(urlOf(server))).rejects.toThrow(/changed on the/);
     await expectLoad(server, OTHER);
     await expectStored([OTHER.length, true]);
   });
