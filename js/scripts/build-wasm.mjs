@@ -73,27 +73,61 @@ const UNUSED_EXPORTS = /var (__ZN\w+)=Module\["\1"\]=[\de]+;/g;
 const UNUSED_DAYS_BEFORE_REMOVAL = 14;
 
 /**
- * Only vector code differs between SIMD128 and relaxed builds. Code that runs once, at load, is kept small.
+ * The optimisation level of a file, by how its path begins. The first match counts, and the rest
+ * get -Os. A file that includes simd.h gets -O2 wherever it is.
+ */
+const LEVELS = {
+  // The path of every op and every node.
+  '-O2': [
+    'cpp/core/',
+    'cpp/kernels/',
+    'cpp/tensor/',
+    'cpp/ops/op.',
+    'cpp/ops/rules.',
+    'cpp/ops/elementwise.',
+    'cpp/ops/selection.',
+    'cpp/graph/execution.',
+    'bindings/boundary.',
+    'bindings/tensors.',
+  ],
+  // Code that runs once, at load, or that only hands work to other ops.
+  '-Oz': [
+    'cpp/formats/',
+    'cpp/graph/',
+    'cpp/generate/architecture.',
+    'cpp/generate/decoder_loader.',
+    'cpp/generate/translator',
+    'cpp/ops/einsum.',
+    'cpp/ops/fourier.',
+    'cpp/ops/losses.',
+    'cpp/ops/recurrent.',
+    'cpp/ops/statistics.',
+    'cpp/ops/stored_weights.',
+    'bindings/',
+  ],
+};
+
+/** @param {string} source */
+function levelOf(source) {
+  const match = Object.entries(LEVELS).find(([, starts]) =>
+    starts.some((start) => source.startsWith(start)),
+  );
+  return match?.[0] ?? '-Os';
+}
+
+/**
+ * Only vector code differs between SIMD128 and relaxed builds.
  * @param {string} source
  * @param {string[]} dependencies
  * @param {string} build
  */
 function compileFlags(source, dependencies, build) {
   const isVector = dependencies.includes(join('cpp', 'simd', 'simd.h'));
-  const isCold =
-    !isVector &&
-    !source.includes('kernels') &&
-    /formats|graph.(?!execution)|architecture|loader|language|translat|costs|models|files|transforms|einsum|losses|statistics|fourier|recurrent|stored_weights/.test(
-      source,
-    );
-  const isHot =
-    isVector ||
-    /kernels|core|tensor|boundary|execution|ops.(op|rules|elementwise|selection)\./.test(source);
   return [
     ...COMMON_FLAGS,
     ...COMPILE_FLAGS,
-    isCold ? '-Oz' : isHot ? '-O2' : '-Os',
-    ...(source.includes('kernels')
+    isVector ? '-O2' : levelOf(source),
+    ...(source.startsWith('cpp/kernels/')
       ? []
       : ['-fno-vectorize', '-fno-slp-vectorize', '-fno-unroll-loops']),
     ...(build.endsWith('threads') ? ['-pthread'] : []),

@@ -1,1 +1,1 @@
-export { cachePath } from '../src/cache/user-folder.mjs';
+export { cachePath } from '../src/platform/user-folder.mjs';

@@ -1,26 +1,13 @@
 // Runs every linter and the type checker. With --fix, it formats the code instead.
 
 import { existsSync } from 'node:fs';
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
 import { cachePath } from './cache.mjs';
 import { ROOT, run, runInParallel } from './shell.mjs';
 import { dependenciesOf, hash, readSource } from './sources.mjs';
 import { condaPackage, emscripten } from './toolchain.mjs';
-
-/** Each folder of cpp/ may include only those before it. */
-const LAYERS = [
-  'core',
-  'simd',
-  'kernels',
-  'tensor',
-  'ops',
-  'autograd',
-  'graph',
-  'formats',
-  'generate',
-];
 
 const files = (await run('git', ['ls-files', '--cached', '--others', '--exclude-standard']))
   .split('\n')
@@ -37,17 +24,6 @@ const nativeTarget = [
 
 /** @param {string} name */
 const npmTool = (name) => join(ROOT, 'node_modules', '.bin', name);
-
-/** @param {string} file */
-async function checkLayering(file) {
-  const layer = LAYERS.indexOf(file.split('/')[1]);
-  for (const [, folder] of (await readFile(join(ROOT, file), 'utf8')).matchAll(
-    /^#include "(\w+)\//gm,
-  )) {
-    if (layer >= 0 && LAYERS.indexOf(folder) > layer)
-      throw new Error(`${file} includes ${folder}/, a higher layer`);
-  }
-}
 
 /**
  * A pass is remembered, by all that went into it, beside the build's objects.
@@ -93,7 +69,7 @@ const jobs = process.argv.includes('--fix')
       () => run(ruff, ['check', '--no-cache', 'tests']),
       () => run(npmTool('tsc'), ['--project', 'js/tsconfig.json']),
       () => run(npmTool('eslint'), ['--config', 'js/eslint.config.mjs', '--max-warnings=0']),
-      ...files.filter((file) => file.startsWith('cpp/')).map((file) => () => checkLayering(file)),
+      () => run(process.execPath, ['js/scripts/layers.mjs']),
       ...files.filter((file) => file.endsWith('.cpp')).map((file) => () => tidy(file)),
     ];
 

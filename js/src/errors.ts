@@ -40,19 +40,11 @@ export function loadFailure(what: string, cause: unknown): FourlaneError {
 export function messageOf(error: unknown): string {
   const { message, cause } = Object(error) as Partial<Error>;
   if (message === undefined) return String(error);
-  return cause === undefined ? message : `${message} (${messageOf(cause)})`;
+  const reason = cause === undefined ? '' : messageOf(cause);
+  return message.includes(reason) ? message : `${message} (${reason})`;
 }
 
-/** The built-in class of a value, such as `Float32Array`. Unlike `instanceof`, it works across realms. */
-export function classOf(value: unknown): string {
-  return Object.prototype.toString.call(value).slice(8, -1);
-}
-
-/** For checking an argument from untyped code, without narrowing its type to `any[]`. */
-export function isArray(value: unknown): boolean {
-  return Array.isArray(value);
-}
-
+/** The error for a bad argument. `user` is the function that was given it. */
 export function invalid(user: string, problem: string): FourlaneError {
   return new FourlaneError('invalid_argument', `${user}: ${problem}`);
 }

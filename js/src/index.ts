@@ -12,10 +12,10 @@ export * from './io/files.js';
 export * from './io/image.js';
 export type { Source, SourceOptions } from './io/source.js';
 export { memory, type MemoryInfo } from './memory/heap.js';
-export { dispose, keep, scope } from './memory/scope.js';
-export { walk } from './memory/walk.js';
+export { dispose, keep, scope } from './tensor/scope.js';
+export { walk } from './tensor/walk.js';
 export { loadModel, type LoadOptions } from './model/load.js';
-export type { Progress } from './model/push-model.js';
+export type { Progress } from './io/progress.js';
 export type { Model, Port, ProfileOptions, RunOptions } from './model/model.js';
 export type { ChromeTrace, Profile, ProfileRow } from './model/profile.js';
 export type { Stream, StreamOptions } from './model/stream.js';
@@ -23,7 +23,7 @@ export type { ModelInputs, ModelValue } from './model/values.js';
 export * from './ops/all.js';
 export type { Operand } from './ops/arguments.js';
 export * from './ops/creation.js';
-export type { Axes } from './ops/dispatch.js';
+export type { Axes } from './tensor/dispatch.js';
 export * from './ops/joining.js';
 export {
   type BlockFormat,

@@ -29,7 +29,7 @@ test.each([
   ['hf:o/r/../../x/y/a', {}, /does not name a file in o\/r/],
   ['hf:o/r/a', { revision: '..' }, /does not name a file/],
   ['hf:o/r/a', { revision: 2 }, /revision must be a string/],
-  ['hf:o/r/a', { token: 'two\nlines' }, /^the token has spaces or unusual characters$/],
+  ['hf:o/r/a', { token: 'two\nlines' }, /^hub: the token has spaces or unusual characters$/],
   ['hf:o/r/a', { cache: 'no' }, /cache must be true or false/],
 ])('refuses %s with %j', async (name, options, message) => {
   const hub = await start(BODY);

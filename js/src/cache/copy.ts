@@ -4,8 +4,8 @@
 // A file's name in the folder settles its bytes. So writers need no lock, since two of them can only
 // write the same thing, and whatever a killed one leaves behind is a valid beginning.
 
-import type { Version } from '../io/http.js';
-import type { Store } from './store.js';
+import type { Version } from '../net/http.js';
+import type { Store } from '../platform/store.js';
 
 /** Parts do not cross multiples of this, so that writers who start at different places agree. */
 const PART_BYTES = 1 << 22;

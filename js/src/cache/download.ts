@@ -1,12 +1,12 @@
 // Decides what comes from the cache and what from the server, and what is kept.
 
-import { type HubFile, isOnHub } from '../io/hub.js';
-import { type Answer, isOutage, isSameVersion, RemoteFile } from '../io/http.js';
 import type { OpenOptions, SourceOptions } from '../io/source.js';
-import { discard } from '../io/streams.js';
+import { type Answer, isOutage, isSameVersion, RemoteFile } from '../net/http.js';
+import { type HubFile, isOnHub } from '../net/hub.js';
 import { type ByteStream, platform } from '../platform/platform.js';
+import type { Store } from '../platform/store.js';
+import { discard } from '../platform/streams.js';
 import { Copy, removeAll } from './copy.js';
-import type { Store } from './store.js';
 
 /** How long a whole copy waits for the server to say whether the file has changed. */
 const PATIENCE_MS = 4000;

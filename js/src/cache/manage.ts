@@ -1,8 +1,8 @@
-import { FourlaneError, messageOf } from '../errors.js';
-import { locationOf } from '../io/location.js';
+import { FourlaneError, invalid, messageOf } from '../errors.js';
+import { locationOf } from '../net/location.js';
 import { platform } from '../platform/platform.js';
+import type { Store } from '../platform/store.js';
 import { Copy } from './copy.js';
-import type { Store } from './store.js';
 
 export interface CachedFile {
   /** Its `hf:` name, or its URL without the query. */
@@ -49,8 +49,7 @@ export async function listCache(): Promise<CachedFile[]> {
  */
 export async function clearCache(name?: string | URL): Promise<CachedFile[]> {
   const prefix = name === undefined ? undefined : locationOf(name)?.replace(/\/$/, '');
-  if (name !== undefined && !prefix)
-    throw new FourlaneError('invalid_argument', 'clearCache: expected a URL or an hf: name');
+  if (name !== undefined && !prefix) throw invalid('clearCache', 'expected a URL or an hf: name');
   const isChosen = ({ file }: Folder): boolean =>
     prefix === undefined ||
     (file?.name.startsWith(prefix) === true && /^($|[/@])/.test(file.name.slice(prefix.length)));

@@ -1,6 +1,6 @@
 import { type CachedFile, clearCache, listCache } from 'fourlane';
 
-import { cachePath } from '../cache/user-folder.mjs';
+import { cachePath } from '../platform/user-folder.mjs';
 import { type Command, UsageError } from './command.js';
 import { megabytes, report, table } from './terminal.js';
 

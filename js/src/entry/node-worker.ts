@@ -2,9 +2,9 @@ import { parentPort } from 'node:worker_threads';
 
 import { expose } from 'comlink';
 
-import { type Extension, ModelService } from '../model/service.js';
 import { nodePlatform, toEndpoint } from '../platform/node.js';
 import { setPlatform } from '../platform/platform.js';
+import { type Extension, ModelService } from './worker-service.js';
 
 setPlatform(nodePlatform);
 

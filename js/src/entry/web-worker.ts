@@ -1,8 +1,8 @@
 import { expose } from 'comlink';
 
-import { type Extension, ModelService } from '../model/service.js';
 import { setPlatform } from '../platform/platform.js';
 import { type WebAssets, webPlatform } from '../platform/web.js';
+import { type Extension, ModelService } from './worker-service.js';
 
 async function loadExtension(url: string): Promise<Extension> {
   return ((await import(url)) as { default: Extension }).default;

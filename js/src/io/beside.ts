@@ -1,8 +1,8 @@
 // Files that a model leads to, rather than the user: its external data, and its other shards.
 
 import { loadFailure } from '../errors.js';
+import { findFile, locationOf } from '../net/location.js';
 import { platform } from '../platform/platform.js';
-import { findFile, locationOf } from './location.js';
 import type { OpenOptions, Source, SourceOptions } from './source.js';
 
 /**

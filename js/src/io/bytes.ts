@@ -1,10 +1,10 @@
-import { progressOf, type PushOptions } from '../model/push-model.js';
-import { openSource, type Source } from './source.js';
+import { progressOf, type ProgressOptions } from './progress.js';
+import { openSource, type Source, type SourceOptions } from './source.js';
 
 /** Loads a whole file, such as a tokenizer or a list of labels, in the way that models are loaded. */
 export async function loadBytes(
   source: Source,
-  options: Omit<PushOptions, 'externalData'> = {},
+  options: SourceOptions & ProgressOptions = {},
 ): Promise<Uint8Array<ArrayBuffer>> {
   const { chunks, size, expectedSize: total = size } = await openSource(source, options);
   const parts: Uint8Array[] = [];

@@ -1,7 +1,4 @@
 import { allocating } from '../memory/heap.js';
-import type { Cancellation } from '../model/cancellation.js';
-import type { Handle } from '../model/handle.js';
-import { inSlices } from '../model/slices.js';
 import type { Engine } from '../runtime/engine.js';
 import { STORAGE_HEADER_BYTES } from '../runtime/native.js';
 
@@ -20,22 +17,4 @@ export function pushChunk(
   } finally {
     host.native.release(staging);
   }
-}
-
-/** Gives a model's parser any number of bytes, and lets other tasks run meanwhile. */
-export function pushInSlices(
-  host: Engine,
-  model: Handle,
-  bytes: Uint8Array,
-  cancellation: Cancellation,
-  push: (model: number, address: number, length: number) => number,
-): Promise<void> {
-  let done = 0;
-  return inSlices(cancellation, () => {
-    const live = model.live();
-    pushChunk(host, bytes.subarray(done, (done += CHUNK_BYTES)), (address, length) =>
-      push(live, address, length),
-    );
-    return done >= bytes.length;
-  });
 }

@@ -1,16 +1,17 @@
 // Files of tensors that Python's libraries open and write.
 
-import { classOf, FourlaneError, invalid } from '../errors.js';
+import { FourlaneError, invalid } from '../errors.js';
+import { classOf, toBytes } from '../kinds.js';
 import { shapeOf, through } from '../ops/arguments.js';
-import { callWith, takeResults } from '../ops/dispatch.js';
 import { platform } from '../platform/platform.js';
 import { type Engine, requireEngine } from '../runtime/engine.js';
 import { init } from '../runtime/init.js';
 import { fromBytes } from '../tensor/create.js';
+import { callWith, takeResults } from '../tensor/dispatch.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { loadBytes } from './bytes.js';
 import { CHUNK_BYTES, pushChunk } from './chunks.js';
-import { openSource, type Source, type SourceOptions, toBytes } from './source.js';
+import { openSource, type Source, type SourceOptions } from './source.js';
 
 type Bytes = ArrayBufferLike | ArrayBufferView;
 

@@ -1,7 +1,7 @@
 import { FourlaneError, invalid } from '../errors.js';
-import { scope } from '../memory/scope.js';
 import { choice, optionsOf, shapeOf } from '../ops/arguments.js';
 import { tensor } from '../tensor/create.js';
+import { scope } from '../tensor/scope.js';
 import type { Tensor } from '../tensor/tensor.js';
 
 /** What an `ImageData` has: rows of RGBA bytes. */

@@ -1,9 +1,11 @@
 import { download } from '../cache/download.js';
-import { classOf, FourlaneError, loadFailure } from '../errors.js';
+import { FourlaneError, loadFailure } from '../errors.js';
+import { classOf, toBytes } from '../kinds.js';
+import { requireSuccess } from '../net/http.js';
+import { findOnHub, type HubOptions, isHubName } from '../net/hub.js';
+import { nameOf } from '../net/location.js';
 import { type ByteStream, platform } from '../platform/platform.js';
-import { findOnHub, type HubOptions, isHubName } from './hub.js';
-import { requireSuccess } from './http.js';
-import { bodyOf, chunksOf } from './streams.js';
+import { bodyOf, chunksOf } from '../platform/streams.js';
 
 /** A URL, an `hf:` name, a path in Node, or the bytes themselves. */
 export type Source = string | URL | ArrayBufferLike | ArrayBufferView | Blob | Response;
@@ -21,13 +23,6 @@ export interface SourceOptions extends HubOptions {
 export interface OpenOptions extends SourceOptions {
   /** If given, a redirect may lead only to these origins and to the source's own. */
   origins?: readonly string[];
-}
-
-/** Undefined unless `value` is a buffer, or a view of one. */
-export function toBytes(value: unknown): Uint8Array | undefined {
-  if (ArrayBuffer.isView(value))
-    return new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
-  return classOf(value).endsWith('ArrayBuffer') ? new Uint8Array(value as ArrayBuffer) : undefined;
 }
 
 function fromBytes(bytes: Uint8Array): ByteStream {
@@ -72,16 +67,6 @@ async function open(source: Source, options: OpenOptions): Promise<ByteStream> {
         `expected a URL, path, bytes, Blob or Response, not ${classOf(source)}`,
       );
   }
-}
-
-/** Names a source in a message, without the credentials or tokens that a URL may carry. */
-export function nameOf(source: Source): string {
-  const kind = classOf(source);
-  if (kind !== 'String' && kind !== 'URL' && kind !== 'Response') return `the ${kind}`;
-  const location =
-    kind === 'Response' ? (source as Response).url : (source as string | URL).toString();
-  if (location.startsWith('data:')) return 'the data: URL';
-  return location.replace(/\/\/[^/]*@/, '//').replace(/\?.*/, '') || 'the Response';
 }
 
 /** Opens a source. A failure, now or in mid-stream, names the source and the cause. */

@@ -3,9 +3,9 @@
 // move out instead, and this module drops all references to them: the garbage collector frees
 // those that are dead, and the others move back when they are next used.
 
-import { type Engine, engine } from '../runtime/engine.js';
+import { engine, type Engine } from '../runtime/engine.js';
 import type { Cell } from './cell.js';
-import { pruneScopes } from './scope.js';
+import { pruneScopes } from './pruning.js';
 
 /** For cells that may be garbage. One that has moved out and come back has proved that it is not. */
 const UNPROVEN_BYTE_BUDGET = 192 * 2 ** 20;

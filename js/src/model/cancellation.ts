@@ -1,4 +1,5 @@
-import { classOf, FourlaneError } from '../errors.js';
+import { FourlaneError } from '../errors.js';
+import { classOf } from '../kinds.js';
 
 /** The state of one call that may be cancelled. It is far cheaper to make than an AbortController. */
 export class Cancellation {

@@ -1,5 +1,6 @@
-import { classOf, FourlaneError } from '../errors.js';
+import { invalid } from '../errors.js';
 import { openSource, type Source } from '../io/source.js';
+import { classOf } from '../kinds.js';
 import { type ByteStream, platform } from '../platform/platform.js';
 import type { Engine } from '../runtime/engine.js';
 import { startEngine } from '../runtime/init.js';
@@ -25,15 +26,13 @@ export interface LoadOptions extends PushOptions {
 }
 
 function validate({ outputs = [], sizes = {}, externalData = {} }: LoadOptions): void {
-  const invalid = (problem: string): FourlaneError =>
-    new FourlaneError('invalid_argument', `loadModel: ${problem}`);
   if (!Array.isArray(outputs) || !outputs.every((name) => typeof name === 'string'))
-    throw invalid('outputs must be an array of names');
+    throw invalid('loadModel', 'outputs must be an array of names');
   const isSize = (size: number): boolean => Number.isSafeInteger(size) && size >= 0;
   if (classOf(sizes) !== 'Object' || !Object.values(sizes).every(isSize))
-    throw invalid('sizes must map names to whole numbers that are not negative');
+    throw invalid('loadModel', 'sizes must map names to whole numbers that are not negative');
   if (classOf(externalData) !== 'Object')
-    throw invalid('externalData must be an object that maps names to sources');
+    throw invalid('loadModel', 'externalData must be an object that maps names to sources');
 }
 
 /**

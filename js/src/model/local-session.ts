@@ -1,10 +1,9 @@
 import { FourlaneError } from '../errors.js';
-import { pushInSlices } from '../io/chunks.js';
-import { callWith, takeResults } from '../ops/dispatch.js';
+import { active } from '../runtime/active.js';
 import type { Engine } from '../runtime/engine.js';
 import { Watch } from '../runtime/native.js';
+import { callWith, takeResults } from '../tensor/dispatch.js';
 import type { Tensor } from '../tensor/tensor.js';
-import { active } from '../transforms/state.js';
 import type { Cancellation } from './cancellation.js';
 import { Handle } from './handle.js';
 import type { ProfileEvent } from './profile.js';
@@ -18,7 +17,7 @@ import type {
   StreamStep,
   Timings,
 } from './session.js';
-import { inSlices } from './slices.js';
+import { inSlices, pushInSlices } from './slices.js';
 import { Turns } from './turns.js';
 
 /** How long the hardware limit is measured for, after each run of a profile. */

@@ -1,4 +1,4 @@
-import { FourlaneError } from '../errors.js';
+import { invalid } from '../errors.js';
 import { DISPOSE, type Tensor } from '../tensor/tensor.js';
 import { Owner } from './owner.js';
 import { Profile } from './profile.js';
@@ -72,10 +72,7 @@ export class Model<Output extends ModelValue = Tensor> {
   profile(inputs: ModelInputs, { signal, runs = 5 }: ProfileOptions = {}): Promise<Profile> {
     return this.owner.call('profile', signal, async (session, cancellation) => {
       if (!Number.isInteger(runs) || runs < 1 || runs > MAX_PROFILE_RUNS)
-        throw new FourlaneError(
-          'invalid_argument',
-          `profile: runs must be from 1 to ${MAX_PROFILE_RUNS}, not ${runs}`,
-        );
+        throw invalid('profile', `runs must be from 1 to ${MAX_PROFILE_RUNS}, not ${runs}`);
       const timings = await lend(flatten('profile', this.inputs, inputs), (tensors) =>
         session.profile(tensors, runs, cancellation),
       );

@@ -1,23 +1,11 @@
+import { progressOf, type ProgressOptions } from '../io/progress.js';
 import type { Source, SourceOptions } from '../io/source.js';
 import type { ByteStream } from '../platform/platform.js';
 import type { Cancellation } from './cancellation.js';
 import { type ExternalData, openExternalFile } from './external-data.js';
 import { MODEL_FILE, type Session } from './session.js';
 
-export interface Progress {
-  /** Bytes so far. */
-  loaded: number;
-  /** Absent if the size is not known. */
-  total?: number;
-}
-
-/** A total that has been passed counted compressed bytes. */
-export function progressOf(loaded: number, total: number | undefined): Progress {
-  return { loaded, total: total !== undefined && loaded <= total ? total : undefined };
-}
-
-export interface PushOptions extends SourceOptions {
-  onProgress?: (progress: Progress) => void;
+export interface PushOptions extends SourceOptions, ProgressOptions {
   /** The files of external tensors, by their names in the model. Others are looked for beside it. */
   externalData?: ExternalData;
 }

@@ -1,7 +1,7 @@
 import { ARRAY_CLASSES } from '../dtype.js';
-import { FourlaneError } from '../errors.js';
-import { keep, scope } from '../memory/scope.js';
+import { invalid } from '../errors.js';
 import { tensor } from '../tensor/create.js';
+import { keep, scope } from '../tensor/scope.js';
 import { DISPOSE, type Tensor } from '../tensor/tensor.js';
 import type { RunOptions } from './model.js';
 import { Owner } from './owner.js';
@@ -22,21 +22,18 @@ interface Ports {
 
 let nextId = 1;
 
-function invalid(problem: string): FourlaneError {
-  return new FourlaneError('invalid_argument', `stream: ${problem}`);
-}
-
 function portNamed(ports: readonly Port[], kind: string, name: string): Port {
   const found = ports.find((port) => port.name === name);
   if (found !== undefined) return found;
   throw invalid(
+    'stream',
     `there is no ${kind} "${name}"; the ${kind}s are: ${ports.map((port) => port.name).join(', ')}`,
   );
 }
 
 function readFeedback(model: Ports, feedback: unknown): { input: Port; output: Port }[] {
   if (typeof feedback !== 'object' || feedback === null)
-    throw invalid('feedback must be an object that maps inputs to outputs');
+    throw invalid('stream', 'feedback must be an object that maps inputs to outputs');
   const kindOf = ({ dtype, sequence }: Port): string =>
     sequence ? `a sequence of ${dtype}` : dtype;
   return Object.entries(feedback as StreamOptions['feedback']).map(([inputName, outputName]) => {
@@ -44,6 +41,7 @@ function readFeedback(model: Ports, feedback: unknown): { input: Port; output: P
     const output = portNamed(model.outputs, 'output', outputName);
     if (kindOf(input) !== kindOf(output))
       throw invalid(
+        'stream',
         `input "${inputName}" is ${kindOf(input)}, but output "${outputName}" is ${kindOf(output)}`,
       );
     return { input, output };
@@ -54,7 +52,7 @@ function defaultState({ name, dtype, shape, sequence, optional }: Port): ModelVa
   if (optional) return null;
   if (sequence) return [];
   if (!shape?.every((size) => typeof size === 'number'))
-    throw invalid(`the shape of input "${name}" may vary, so it needs an initial value`);
+    throw invalid('stream', `the shape of input "${name}" may vary, so it needs an initial value`);
   const zeros = new ARRAY_CLASSES[dtype](shape.reduce((count, size) => count * size, 1));
   return tensor(zeros, { dtype, shape });
 }
@@ -132,8 +130,7 @@ export class Stream<Output extends ModelValue = Tensor> {
     { checkNaN }: Omit<RunOptions, 'signal'> = {},
   ): Record<string, Output> {
     const session = this.owner.liveSession('runSync');
-    if (this.busy !== undefined)
-      throw new FourlaneError('invalid_argument', 'runSync: a run of this stream has not finished');
+    if (this.busy !== undefined) throw invalid('runSync', 'a run of this stream has not finished');
     const step = ++this.stepCount;
     const outputs = lend(flatten('runSync', this.inputs, inputs), (tensors) =>
       session.runSync(tensors, { checkNaN, streamStep: this.describe(step) }),

@@ -1,10 +1,11 @@
 // A model's named values, and the flat lists of tensors in which they reach the engine. For a port
 // that is a sequence or an optional, a scalar comes first: the number of its tensors, or ABSENT.
 
-import { classOf, FourlaneError } from '../errors.js';
+import { FourlaneError, invalid } from '../errors.js';
+import { classOf } from '../kinds.js';
 import { tensor } from '../tensor/create.js';
 import { Tensor } from '../tensor/tensor.js';
-import { viewWithId } from '../transforms/state.js';
+import { viewWithId } from '../transforms/ids.js';
 import type { Port } from './session.js';
 
 /** A tensor, the tensors of a sequence, or null for an optional that is absent. */
@@ -18,11 +19,8 @@ const ABSENT = -1;
 /** Gives new tensors on the same elements, which the caller must dispose of. */
 export function flatten(user: string, ports: readonly Port[], inputs: ModelInputs): Tensor[] {
   const given = Object(inputs) as Record<string, unknown>;
-  const invalid = (problem: string): FourlaneError =>
-    new FourlaneError(
-      'invalid_argument',
-      `${user}: ${problem}; the inputs are: ${ports.map(({ name }) => name).join(', ')}`,
-    );
+  const refusal = (problem: string): FourlaneError =>
+    invalid(user, `${problem}; the inputs are: ${ports.map(({ name }) => name).join(', ')}`);
   const parts: (Tensor | number)[] = [];
   let knownCount = 0;
   for (const { name, sequence, optional } of ports) {
@@ -33,17 +31,17 @@ export function flatten(user: string, ports: readonly Port[], inputs: ModelInput
       parts.push(ABSENT);
       continue;
     }
-    if (value === undefined) throw invalid(`input "${name}" is missing`);
+    if (value === undefined) throw refusal(`input "${name}" is missing`);
     const wanted = sequence ? 'an array of tensors' : 'a tensor';
     if (sequence && !Array.isArray(value))
-      throw invalid(
+      throw refusal(
         `input "${name}" must be ${wanted}, not ${value instanceof Tensor ? 'a tensor' : classOf(value)}`,
       );
     const items = sequence ? (value as unknown[]) : [value];
     if (sequence ?? optional) parts.push(items.length);
     for (const item of items) {
       if (!(item instanceof Tensor))
-        throw invalid(
+        throw refusal(
           `input "${name}" must be ${wanted}, not ${sequence ? 'of ' : ''}${classOf(item)}`,
         );
       item.liveCell(user);
@@ -53,7 +51,7 @@ export function flatten(user: string, ports: readonly Port[], inputs: ModelInput
   const names = Object.keys(given);
   if (names.length > knownCount) {
     const unknown = names.find((key) => !ports.some(({ name }) => name === key));
-    throw invalid(`there is no input "${String(unknown)}"`);
+    throw refusal(`there is no input "${String(unknown)}"`);
   }
   return parts.map((part) =>
     typeof part === 'number' ? tensor(Int32Array.of(part)) : viewWithId(part, 0, user),

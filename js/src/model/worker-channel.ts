@@ -1,11 +1,11 @@
 import { type Remote, wrap } from 'comlink';
 
+import type { ModelService } from '../entry/worker-service.js';
 import { FourlaneError, messageOf } from '../errors.js';
 import { type ModelWorker, platform } from '../platform/platform.js';
 import { onShutdown, planForWorker, setWorkerInfo } from '../runtime/init.js';
 import { Cancellation } from './cancellation.js';
 import type { Channel, Hosted } from './channel.js';
-import type { ModelService } from './service.js';
 import { carrying, type ClassName, fromReply, moving, type Reply } from './transport.js';
 
 /** Keeps the copying of a large chunk from holding up the page. */

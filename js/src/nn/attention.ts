@@ -1,8 +1,10 @@
-import { FourlaneError, gelu, scope, type Tensor } from 'fourlane';
+import { gelu, internals, scope, type Tensor } from 'fourlane';
 
 import { Dropout, Linear } from './layers.js';
 import { Module } from './module.js';
 import { LayerNorm } from './norms.js';
+
+const { invalid } = internals;
 
 export interface AttentionLayerOptions {
   /** A position sees none that come after it. */
@@ -34,10 +36,7 @@ export class MultiHeadAttention extends Module {
   ) {
     super();
     if (width % heads !== 0)
-      throw new FourlaneError(
-        'invalid_argument',
-        `MultiHeadAttention: a width of ${width} has no ${heads} equal heads`,
-      );
+      throw invalid('MultiHeadAttention', `a width of ${width} has no ${heads} equal heads`);
     this.query = new Linear(width, width, options);
     this.key = new Linear(width, width, options);
     this.value = new Linear(width, width, options);

@@ -1,13 +1,15 @@
 import {
   type AvgPoolOptions,
   type ConvTransposeOptions,
-  FourlaneError,
+  internals,
   type PerAxis,
   type PoolOptions,
   type Tensor,
 } from 'fourlane';
 
 import { initial, Module } from './module.js';
+
+const { invalid } = internals;
 
 export interface ConvTransposeLayerOptions extends Omit<ConvTransposeOptions, 'bias'> {
   /** The default is true. */
@@ -32,9 +34,9 @@ abstract class Convolution extends Module {
     super();
     const { groups = 1, bias = true } = options;
     if (inputs % groups !== 0 || outputs % groups !== 0) {
-      throw new FourlaneError(
-        'invalid_argument',
-        `${kind}: cannot split ${inputs} inputs and ${outputs} outputs into ${groups} groups`,
+      throw invalid(
+        kind,
+        `cannot split ${inputs} inputs and ${outputs} outputs into ${groups} groups`,
       );
     }
     const taps =

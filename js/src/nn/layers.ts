@@ -1,6 +1,8 @@
-import { FourlaneError, type Indices, randn, type Tensor } from 'fourlane';
+import { type Indices, internals, randn, type Tensor } from 'fourlane';
 
 import { initial, Module } from './module.js';
+
+const { invalid } = internals;
 
 /** x * weight^T + bias, with a weight of `[outputs, inputs]`. */
 export class Linear extends Module {
@@ -37,7 +39,7 @@ export class Dropout extends Module {
   constructor(readonly rate = 0.5) {
     super();
     if (!(rate >= 0 && rate <= 1))
-      throw new FourlaneError('invalid_argument', 'Dropout: the rate must be a number from 0 to 1');
+      throw invalid('Dropout', 'the rate must be a number from 0 to 1');
   }
 
   forward(x: Tensor): Tensor {

@@ -1,6 +1,8 @@
-import { FourlaneError, rand, retraceOn, type Tensor, walk } from 'fourlane';
+import { internals, rand, retraceOn, type Tensor, walk } from 'fourlane';
 
 import { allowUsing, copyState, namedTensors } from '../training/state.js';
+
+const { invalid } = internals;
 
 const buffers = new WeakSet<Tensor>();
 
@@ -106,11 +108,7 @@ export class Sequential extends Module {
         typeof layer !== 'function' &&
         typeof (Object(layer) as { forward?: unknown }).forward !== 'function',
     );
-    if (bad >= 0)
-      throw new FourlaneError(
-        'invalid_argument',
-        `Sequential: argument ${bad} is neither a module nor a function`,
-      );
+    if (bad >= 0) throw invalid('Sequential', `argument ${bad} is neither a module nor a function`);
   }
 
   /** @internal */

@@ -1,9 +1,10 @@
 // Checks and conversions for the arguments of ops.
 
-import { classOf, invalid } from '../errors.js';
+import { invalid } from '../errors.js';
+import { classOf } from '../kinds.js';
 import { tensor } from '../tensor/create.js';
+import { type Argument, type Attribute, notATensor, type Op } from '../tensor/dispatch.js';
 import { Tensor } from '../tensor/tensor.js';
-import { type Argument, type Attribute, notATensor, type Op } from './dispatch.js';
 
 /** A tensor, or a scalar that takes the dtype of the tensor beside it. */
 export type Operand = Tensor | number | bigint | boolean;

@@ -1,8 +1,8 @@
 // Copies that repeat, shift, pad or mask elements.
 
+import { type Axes, Integers, listOf, op } from '../tensor/dispatch.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { applyToScalars, choice, type Operand, optionsOf, shapeOf, through } from './arguments.js';
-import { type Axes, Integers, listOf, op } from './dispatch.js';
 import { flatten, reshape } from './shaping.js';
 
 /** Repeats the whole of `x` along each axis. The counts line up with the last axes. */

@@ -1,9 +1,9 @@
 import { type DType, dtypeCode } from '../dtype.js';
 import { tensor } from '../tensor/create.js';
+import { Integers, listOf, op, Scalar } from '../tensor/dispatch.js';
 import type { Element } from '../tensor/read.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { optionsOf, shapeOf, through } from './arguments.js';
-import { Integers, listOf, op, Scalar } from './dispatch.js';
 import { cast } from './shaping.js';
 
 /** The size of each axis, or the length of a vector. */

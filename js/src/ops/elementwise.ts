@@ -1,6 +1,6 @@
+import { op, Scalar } from '../tensor/dispatch.js';
 import { Tensor } from '../tensor/tensor.js';
 import { applyToScalars, choice, isDirect, type Operand, optionsOf } from './arguments.js';
-import { op, Scalar } from './dispatch.js';
 
 type Unary = (x: Tensor) => Tensor;
 type Binary = (a: Operand, b: Operand) => Tensor;

@@ -1,9 +1,9 @@
 // Fourier transforms, scaled as in NumPy. A complex tensor has a last axis of size 2, for the real
 // and imaginary parts. Axes are counted without that one, and the default is the last.
 
+import { op } from '../tensor/dispatch.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { shapeOf } from './arguments.js';
-import { op } from './dispatch.js';
 
 /** The discrete Fourier transform of a complex tensor, `[..., 2]`. */
 export function fft(x: Tensor, axis = -1): Tensor {

@@ -2,10 +2,10 @@
 // result must keep its shape, and a floating one cannot be written to integers.
 
 import { invalid } from '../errors.js';
+import { active } from '../runtime/active.js';
+import { type Attribute, op } from '../tensor/dispatch.js';
 import type { Tensor } from '../tensor/tensor.js';
-import { active } from '../transforms/state.js';
 import { applyToScalars, choice, type Operand, shapeOf } from './arguments.js';
-import { type Attribute, op } from './dispatch.js';
 
 function write(
   user: string,

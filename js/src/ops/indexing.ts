@@ -3,9 +3,9 @@
 import { type DType, dtypeCode } from '../dtype.js';
 import { FourlaneError } from '../errors.js';
 import { tensor } from '../tensor/create.js';
+import { op, Scalar } from '../tensor/dispatch.js';
 import { Tensor } from '../tensor/tensor.js';
 import { applyToScalars, choice, type Operand, optionsOf, through } from './arguments.js';
-import { op, Scalar } from './dispatch.js';
 import { where } from './elementwise.js';
 import { transpose, unstack } from './shaping.js';
 

@@ -1,9 +1,10 @@
 // The ops that take a list of tensors.
 
-import { classOf, invalid } from '../errors.js';
+import { invalid } from '../errors.js';
+import { classOf } from '../kinds.js';
+import { op } from '../tensor/dispatch.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { tensorList } from './arguments.js';
-import { op } from './dispatch.js';
 
 /** Joins tensors along an existing axis. */
 export function concat(tensors: readonly Tensor[], axis = 0): Tensor {

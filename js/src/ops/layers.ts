@@ -1,6 +1,6 @@
+import { op } from '../tensor/dispatch.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { optionsOf, shapeOf, through } from './arguments.js';
-import { op } from './dispatch.js';
 import { select, slice, transpose } from './shaping.js';
 
 /** The matrix product, with NumPy's rules for vectors and batches. Transposed views cost nothing extra. */

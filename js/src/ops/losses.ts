@@ -1,6 +1,6 @@
+import { op } from '../tensor/dispatch.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { choice, optionsOf } from './arguments.js';
-import { op } from './dispatch.js';
 
 const REDUCTIONS = ['mean', 'sum', 'none'] as const;
 

@@ -1,9 +1,9 @@
-import { classOf, FourlaneError } from '../errors.js';
-import { toBytes } from '../io/source.js';
+import { FourlaneError, invalid } from '../errors.js';
+import { classOf, toBytes } from '../kinds.js';
 import { fromBytes } from '../tensor/create.js';
+import { op } from '../tensor/dispatch.js';
 import { DISPOSE, type Tensor } from '../tensor/tensor.js';
 import { shapeOf } from './arguments.js';
-import { op } from './dispatch.js';
 
 /** In the engine's order. */
 const FORMATS = [
@@ -59,11 +59,7 @@ export class QuantizedMatrix {
   ): QuantizedMatrix {
     const attributes = attributesOf('fromBytes', format, shape);
     const stored = toBytes(bytes);
-    if (stored === undefined)
-      throw new FourlaneError(
-        'invalid_argument',
-        `fromBytes: expected bytes, not ${classOf(bytes)}`,
-      );
+    if (stored === undefined) throw invalid('fromBytes', `expected bytes, not ${classOf(bytes)}`);
     const blocks = fromBytes('uint8', [stored.length], stored, false);
     try {
       return new QuantizedMatrix(op('fromBytes').apply([blocks], attributes), format, [...shape]);
@@ -104,10 +100,7 @@ export function quantize(weight: Tensor, format: 'q4_0' | 'q8_0'): QuantizedMatr
 /** `x` times the transpose of the matrix, in float32. Each 32 values of `x` are first rounded to 8 bits. */
 export function quantizedLinear(x: Tensor, matrix: QuantizedMatrix): Tensor {
   if (!(matrix instanceof QuantizedMatrix))
-    throw new FourlaneError(
-      'invalid_argument',
-      `quantizedLinear: expected a QuantizedMatrix, not ${classOf(matrix)}`,
-    );
+    throw invalid('quantizedLinear', `expected a QuantizedMatrix, not ${classOf(matrix)}`);
   return op('quantizedLinear').apply(
     [x, matrix.panels],
     attributesOf('quantizedLinear', matrix.format, matrix.shape),

@@ -1,11 +1,11 @@
-import { invalid } from '../errors.js';
 import { type DType, dtypeCode } from '../dtype.js';
-import { keep } from '../memory/scope.js';
+import { invalid } from '../errors.js';
 import { tensor } from '../tensor/create.js';
+import { type Argument, type Attribute, Integers, listOf, op } from '../tensor/dispatch.js';
+import { keep } from '../tensor/scope.js';
 import { DISPOSE, type Tensor } from '../tensor/tensor.js';
 import { optionsOf, through } from './arguments.js';
 import type { Shape } from './creation.js';
-import { type Argument, type Attribute, Integers, listOf, op } from './dispatch.js';
 import { copy_ } from './in-place.js';
 
 function stateFor(seed: number | bigint): Tensor {

@@ -1,8 +1,8 @@
 // Reductions, running results and sorting.
 
+import { type Axes, axisList, Integers, op } from '../tensor/dispatch.js';
 import type { Tensor } from '../tensor/tensor.js';
-import { type Operand, applyToScalars, optionsOf, shapeOf, through } from './arguments.js';
-import { type Axes, axisList, Integers, op } from './dispatch.js';
+import { applyToScalars, type Operand, optionsOf, shapeOf, through } from './arguments.js';
 import { gather } from './indexing.js';
 import { flatten } from './shaping.js';
 

@@ -1,10 +1,11 @@
 // Views, and the plain copies.
 
 import { type DType, dtypeCode } from '../dtype.js';
-import { classOf, FourlaneError, invalid } from '../errors.js';
+import { FourlaneError, invalid } from '../errors.js';
+import { classOf } from '../kinds.js';
+import { type Axes, axisList, Integers, listOf, op } from '../tensor/dispatch.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { axisOf, shapeOf, through } from './arguments.js';
-import { type Axes, axisList, Integers, listOf, op } from './dispatch.js';
 
 /** The same elements in a new shape, in which one size may be -1. A view where possible. */
 export function reshape(x: Tensor, shape: readonly number[]): Tensor {

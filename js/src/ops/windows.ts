@@ -1,9 +1,9 @@
 // Convolution, pooling and resizing, on [batch, channels, ...] as in PyTorch. The batch may be left out.
 
 import { FourlaneError, invalid } from '../errors.js';
+import { type Attribute, Integers, listOf, op } from '../tensor/dispatch.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { axisOf, choice, optionsOf, shapeOf, through } from './arguments.js';
-import { type Attribute, Integers, listOf, op } from './dispatch.js';
 import { squeeze, unsqueeze } from './shaping.js';
 
 /** One number for all axes, or one for each. */

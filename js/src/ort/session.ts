@@ -3,6 +3,8 @@ import * as fl from 'fourlane';
 import { env } from './env.js';
 import { Tensor } from './tensor.js';
 
+const { invalid } = fl.internals;
+
 /** Any tensor with these fields can be fed, such as one of ONNX Runtime's own. */
 type Feed = Pick<Tensor, 'type' | 'dims' | 'data'>;
 
@@ -68,10 +70,6 @@ type IgnoredSessionOption =
 type Options = InferenceSession.SessionOptions;
 type Targets = Map<string, Feed | null>;
 
-function invalid(problem: string): fl.FourlaneError {
-  return new fl.FourlaneError('invalid_argument', `run: ${problem}`);
-}
-
 function isFeed(value: unknown): value is Feed {
   const { type, dims } = Object(value) as Partial<Feed>;
   return typeof type === 'string' && Array.isArray(dims);
@@ -89,7 +87,7 @@ function metadataOf({
 }
 
 function toEngine(name: string, feed: unknown): fl.Tensor {
-  if (!isFeed(feed)) throw invalid(`input "${name}" must be a Tensor`);
+  if (!isFeed(feed)) throw invalid('run', `input "${name}" must be a Tensor`);
   const { type, dims, data } = feed;
   if (!ArrayBuffer.isView(data) || type.endsWith('int4'))
     throw new fl.FourlaneError(
@@ -111,6 +109,7 @@ function fromEngine(name: string, value: fl.ModelValue, target: Feed | null): Te
   const describe = ({ type, dims }: Feed): string => `${type} [${dims.join()}]`;
   if (describe(target) !== describe(result))
     throw invalid(
+      'run',
       `output "${name}" is ${describe(result)}, but the tensor for it is ${describe(target)}`,
     );
   const bytesOf = ({ data }: Feed): Uint8Array => {
@@ -187,7 +186,7 @@ export class InferenceSession {
   ): Promise<InferenceSession.ReturnType> {
     const fetched = this.readFetches(second);
     const options: InferenceSession.RunOptions = (fetched ? third : second) ?? {};
-    if (options.terminate) throw invalid('the terminate option is set');
+    if (options.terminate) throw invalid('run', 'the terminate option is set');
     if (options.activeLoraAdapters?.length)
       throw new fl.FourlaneError('unsupported', 'run: LoRA adapters are not supported');
 
@@ -228,11 +227,12 @@ export class InferenceSession {
   /** Undefined if the argument is options instead, which an object that names no output is. */
   private readFetches(argument: object | undefined): Targets | undefined {
     if (Array.isArray(argument)) {
-      if (argument.length === 0) throw invalid('fetches must not be empty');
+      if (argument.length === 0) throw invalid('run', 'fetches must not be empty');
       return new Map(
         argument.map((name: string) => {
           if (this.outputNames.includes(name)) return [name, null];
           throw invalid(
+            'run',
             `there is no output "${name}"; the outputs are: ${this.outputNames.join(', ')}`,
           );
         }),

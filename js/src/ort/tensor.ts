@@ -1,4 +1,8 @@
-import { FourlaneError } from 'fourlane';
+import { FourlaneError, internals } from 'fourlane';
+
+import { classOf } from '../kinds.js';
+
+const { invalid } = internals;
 
 /* eslint-disable @typescript-eslint/no-namespace -- ONNX Runtime's types are named like this. */
 export declare namespace Tensor {
@@ -88,21 +92,12 @@ const ARRAY_CLASSES = new Map(
   }) as [string, ArrayClass][],
 );
 
-/** Unlike `instanceof`, it works across realms. */
-function classOf(value: unknown): string {
-  return Object.prototype.toString.call(value).slice(8, -1);
-}
-
-function invalid(problem: string): FourlaneError {
-  return new FourlaneError('invalid_argument', `Tensor: ${problem}`);
-}
-
 function impliedType(data: unknown): string {
   if (Array.isArray(data) && typeof data[0] === 'boolean') return 'bool';
   if (Array.isArray(data) && typeof data[0] === 'string') return 'string';
   const name = classOf(data).replace('Clamped', '');
   for (const [type, arrayClass] of ARRAY_CLASSES) if (arrayClass.name === name) return type;
-  throw invalid(`cannot tell the type from ${classOf(data)}`);
+  throw invalid('Tensor', `cannot tell the type from ${classOf(data)}`);
 }
 
 function toData(type: string, data: unknown): Tensor.DataType {
@@ -116,9 +111,12 @@ function toData(type: string, data: unknown): Tensor.DataType {
     return new arrayClass(buffer, byteOffset, length);
   }
   if (type === 'float16' && Float16Array === undefined)
-    throw invalid('this host has no Float16Array, so float16 data must be bits in a Uint16Array');
+    throw invalid(
+      'Tensor',
+      'this host has no Float16Array, so float16 data must be bits in a Uint16Array',
+    );
   if (given !== 'Array' && !(type === 'uint8' && given === 'Uint8ClampedArray'))
-    throw invalid(`${type} data must be an array or ${arrayClass.name}, not ${given}`);
+    throw invalid('Tensor', `${type} data must be an array or ${arrayClass.name}, not ${given}`);
   const convert = type.endsWith('int64') ? BigInt : Number;
   return arrayClass.from(data as never[], convert);
 }
@@ -140,9 +138,9 @@ class CpuTensor {
       classOf(this.dims) !== 'Array' ||
       !this.dims.every((size) => Number.isSafeInteger(size) && size >= 0)
     )
-      throw invalid('dims must be an array of whole numbers that are not negative');
+      throw invalid('Tensor', 'dims must be an array of whole numbers that are not negative');
     if (this.dims.reduce((count, size) => count * size, 1) !== this.size)
-      throw invalid(`dims [${this.dims.join()}] do not fit ${this.size} values`);
+      throw invalid('Tensor', `dims [${this.dims.join()}] do not fit ${this.size} values`);
   }
 
   get data(): Tensor.DataType {

@@ -9,9 +9,9 @@ import { Worker, workerData } from 'node:worker_threads';
 import type { Endpoint } from 'comlink';
 import nodeEndpoint from 'comlink/dist/umd/node-adapter.js';
 
-import { nodeStore } from '../cache/node-store.js';
 import { writeAtomically } from './atomic-write.js';
 import { fetchWasm } from './fetch-wasm.js';
+import { nodeStore } from './node-store.js';
 import { packageFile, requireFile } from './package-files.js';
 import type { ByteStream, Platform } from './platform.js';
 

@@ -1,8 +1,8 @@
 import type { Endpoint } from 'comlink';
 
-import type { Store } from '../cache/store.js';
 import type { Build } from '../runtime/info.js';
 import type { Glue, HostClass } from '../runtime/native.js';
+import type { Store } from './store.js';
 
 export type BuildName = Build | `${Build}-threads`;
 

@@ -1,7 +1,7 @@
-import { webStore } from '../cache/web-store.js';
 import type { Glue } from '../runtime/native.js';
 import { fetchWasm } from './fetch-wasm.js';
 import type { BuildFiles, BuildName, Platform } from './platform.js';
+import { webStore } from './web-store.js';
 
 /** Where the package's files are, which only its entry point can know. */
 export interface WebAssets {

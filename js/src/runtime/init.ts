@@ -1,6 +1,6 @@
-import { FourlaneError } from '../errors.js';
+import { FourlaneError, invalid } from '../errors.js';
 import { platform } from '../platform/platform.js';
-import { type Engine, engine, setEngine } from './engine.js';
+import { engine, type Engine, setEngine } from './engine.js';
 import type { InitOptions, RuntimeInfo } from './info.js';
 import { instantiate } from './instantiate.js';
 import { forgetCompiledCode, makePlan, type Plan, validate } from './plan.js';
@@ -67,10 +67,7 @@ export async function init(options: InitOptions = {}): Promise<RuntimeInfo> {
   const attempt = launch(options);
   const running = await attempt.running;
   const conflict = (state: string, wish: string): FourlaneError =>
-    new FourlaneError(
-      'invalid_argument',
-      `init: already running with ${state}; call shutdown() before asking for ${wish}`,
-    );
+    invalid('init', `already running with ${state}; call shutdown() before asking for ${wish}`);
   for (const key of ['threads', 'build'] as const) {
     const wanted = options[key];
     if (wanted !== undefined && wanted !== running[key] && wanted !== attempt.options[key])

@@ -1,7 +1,8 @@
 // Decides which build runs, and on how many threads, and compiles it.
 
-import { classOf, FourlaneError, loadFailure } from '../errors.js';
-import { nameOf, toBytes } from '../io/source.js';
+import { FourlaneError, invalid, loadFailure } from '../errors.js';
+import { classOf, toBytes } from '../kinds.js';
+import { nameOf } from '../net/location.js';
 import { type BuildName, platform } from '../platform/platform.js';
 import { hasRelaxedSimd } from './features.js';
 import type { Build, InitOptions, RuntimeInfo, WasmSource } from './info.js';
@@ -28,20 +29,19 @@ export function forgetCompiledCode(): void {
   compiled.clear();
 }
 
-function invalid(problem: string): FourlaneError {
-  return new FourlaneError('invalid_argument', `init: ${problem}`);
-}
-
 export function validate({ threads, build, wasm }: InitOptions): void {
   if (
     threads !== undefined &&
     !(Number.isInteger(threads) && threads >= 1 && threads <= MAX_THREADS)
   )
-    throw invalid(`threads must be from 1 to ${MAX_THREADS}, not ${threads}`);
+    throw invalid('init', `threads must be from 1 to ${MAX_THREADS}, not ${threads}`);
   if (build !== undefined && !['simd128', 'relaxed'].includes(build))
-    throw invalid(`build must be "simd128" or "relaxed", not "${build}"`);
+    throw invalid('init', `build must be "simd128" or "relaxed", not "${build}"`);
   if (wasm !== undefined && !isLocation(wasm) && !isModule(wasm) && toBytes(wasm) === undefined)
-    throw invalid(`wasm must be a URL, bytes or a WebAssembly.Module, not ${classOf(wasm)}`);
+    throw invalid(
+      'init',
+      `wasm must be a URL, bytes or a WebAssembly.Module, not ${classOf(wasm)}`,
+    );
 }
 
 function isLocation(wasm: WasmSource): wasm is string | URL {
@@ -75,10 +75,10 @@ function compileOwn(name: BuildName): Promise<WebAssembly.Module> {
 /** Reads the stamp that the build leaves in each wasm file, which fits only its own glue. */
 function nameOfBuild(module: WebAssembly.Module): BuildName {
   const stamp = WebAssembly.Module.customSections(module, 'fourlane').at(0);
-  if (stamp === undefined) throw invalid("wasm is not one of Fourlane's builds");
+  if (stamp === undefined) throw invalid('init', "wasm is not one of Fourlane's builds");
   const [name, version] = String.fromCharCode(...new Uint8Array(stamp)).split(' ');
   if (version !== VERSION)
-    throw invalid(`wasm is from Fourlane ${version}, but this is ${VERSION}`);
+    throw invalid('init', `wasm is from Fourlane ${version}, but this is ${VERSION}`);
   return name as BuildName;
 }
 
@@ -107,7 +107,7 @@ async function planForGiven(wasm: WasmSource, options: InitOptions): Promise<Pla
   const name = nameOfBuild(module);
   const build = name.replace('-threads', '') as Build;
   if ((options.build ?? build) !== build)
-    throw invalid(`build is "${String(options.build)}", but the wasm is ${name}`);
+    throw invalid('init', `build is "${String(options.build)}", but the wasm is ${name}`);
   const obstacle =
     platform().obstacleToThreads() ??
     (name === build ? 'the wasm option gave a build without threads' : undefined);

@@ -1,7 +1,7 @@
 // What the other entry points may use of the runtime on the user's thread, besides engine-side.ts.
 
 export * from '../io/beside.js';
-export * from '../io/location.js';
+export * from '../net/location.js';
 export * from '../io/source.js';
 export { withSignal } from '../model/cancellation.js';
 export { openLocalChannel } from '../model/channel.js';

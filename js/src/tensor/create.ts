@@ -6,12 +6,13 @@ import {
   isHalf,
   type TypedArray,
 } from '../dtype.js';
-import { classOf, FourlaneError } from '../errors.js';
+import { FourlaneError, invalid } from '../errors.js';
+import { classOf } from '../kinds.js';
 import { Cell } from '../memory/cell.js';
 import { enforceBudget, moveIn } from '../memory/heap.js';
-import { cast } from '../ops/shaping.js';
 import { engine } from '../runtime/engine.js';
 import { MAX_RANK } from '../runtime/native.js';
+import { op } from './dispatch.js';
 import { Layout } from './layout.js';
 import type { Element } from './read.js';
 import { Tensor } from './tensor.js';
@@ -50,7 +51,7 @@ export function tensor(values: TensorSource, options: TensorOptions = {}): Tenso
   if (isHalf(dtype) && !isAsIs) {
     const wide = tensor(values, { dtype: 'float64', shape: finalShape });
     try {
-      return cast(wide, dtype);
+      return op('cast').apply([wide], [dtypeCode(dtype)]);
     } finally {
       wide.dispose();
     }
@@ -82,10 +83,6 @@ export function fromBytes(
   return result;
 }
 
-function invalid(message: string): FourlaneError {
-  return new FourlaneError('invalid_argument', `tensor: ${message}`);
-}
-
 function isList(value: unknown): value is ArrayLike<unknown> {
   return Array.isArray(value) || (ArrayBuffer.isView(value) && 'length' in value);
 }
@@ -99,7 +96,8 @@ function defaultType(values: unknown): DType {
 function flatten(values: unknown): { elements: Element[]; shape: number[] } {
   const shape: number[] = [];
   for (let first = values; isList(first); first = first[0]) {
-    if (shape.push(first.length) > MAX_RANK) throw invalid(`a tensor has at most ${MAX_RANK} axes`);
+    if (shape.push(first.length) > MAX_RANK)
+      throw invalid('tensor', `a tensor has at most ${MAX_RANK} axes`);
   }
   const elements: Element[] = [];
   const visit = (item: unknown, axis: number): void => {
@@ -116,7 +114,7 @@ function flatten(values: unknown): { elements: Element[]; shape: number[] } {
         `tensor: the arrays are ragged: not all fit the shape [${shape.join()}]`,
       );
     } else {
-      throw invalid(`expected numbers, bigints or booleans, but found ${classOf(item)}`);
+      throw invalid('tensor', `expected numbers, bigints or booleans, but found ${classOf(item)}`);
     }
   };
   visit(values, 0);
@@ -130,6 +128,7 @@ function checkShape(shape: readonly number[], count: number, dtype: DType): void
     !shape.every((size) => Number.isInteger(size) && size >= 0)
   ) {
     throw invalid(
+      'tensor',
       `a shape is at most ${MAX_RANK} whole numbers that are not negative, not [${String(shape)}]`,
     );
   }
@@ -181,7 +180,7 @@ function convert(elements: ArrayLike<Element>, dtype: DType): TypedArray {
     const whole = typeof element === 'bigint' ? element : Math.trunc(Number(element));
     if (Number.isFinite(Number(whole))) array[i] = isWide ? BigInt(whole) : Number(whole);
     if (!(array[i] >= whole && array[i] <= whole))
-      throw invalid(`${String(element)} does not fit in ${dtype}`);
+      throw invalid('tensor', `${String(element)} does not fit in ${dtype}`);
   }
   return array;
 }

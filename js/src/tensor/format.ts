@@ -1,5 +1,5 @@
 import { decodeHalf, isHalf } from '../dtype.js';
-import { active } from '../transforms/state.js';
+import { active } from '../runtime/active.js';
 import { elementReader } from './read.js';
 import type { Tensor } from './tensor.js';
 

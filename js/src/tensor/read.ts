@@ -1,9 +1,9 @@
 import { ARRAY_CLASSES, decodeHalf, isHalf, type TypedArray } from '../dtype.js';
-import { FourlaneError } from '../errors.js';
+import { invalid } from '../errors.js';
 import type { Cell } from '../memory/cell.js';
-import { clone } from '../ops/shaping.js';
+import { active } from '../runtime/active.js';
 import { requireEngine } from '../runtime/engine.js';
-import { active } from '../transforms/state.js';
+import { gatherBytes } from './operand.js';
 import type { Tensor } from './tensor.js';
 
 export type Element = number | bigint | boolean;
@@ -39,9 +39,9 @@ function readStrided(tensor: Tensor): TypedArray {
 function readableCell(tensor: Tensor): Cell {
   const cell = tensor.liveCell('data');
   if (active.isTracing) {
-    throw new FourlaneError(
-      'invalid_argument',
-      'compile: a traced function cannot read data, since later calls would not read it again',
+    throw invalid(
+      'compile',
+      'a traced function cannot read data, since later calls would not read it again',
     );
   }
   return cell;
@@ -65,12 +65,7 @@ export function readData(tensor: Tensor): TypedArray {
   if (layout.isDense)
     return new ARRAY_CLASSES[layout.dtype](borrowBytes(tensor).slice().buffer, 0, layout.size);
   if (readableCell(tensor).outside !== null) return readStrided(tensor);
-  const dense = clone(tensor);
-  try {
-    return readData(dense);
-  } finally {
-    dense.dispose();
-  }
+  return new ARRAY_CLASSES[layout.dtype](gatherBytes(tensor).buffer, 0, layout.size);
 }
 
 export function readElements(tensor: Tensor): Element[] {

@@ -1,6 +1,6 @@
 import { Template } from '@huggingface/jinja';
 
-import { FourlaneError, messageOf } from '../shared/engine-side.js';
+import { FourlaneError, invalid, messageOf } from '../shared/engine-side.js';
 import type { Tokenizer } from './tokenizer.js';
 import { unescapeTokens } from './whole-tokens.js';
 
@@ -53,7 +53,7 @@ export class ChatTemplate {
       if (this.last?.source !== source) this.last = { source, template: new Template(source) };
       return this.last.template.render(variables);
     } catch (cause) {
-      throw new FourlaneError('invalid_argument', `chat: the template failed: ${messageOf(cause)}`);
+      throw invalid('chat', `the template failed: ${messageOf(cause)}`);
     }
   }
 }

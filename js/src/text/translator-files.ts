@@ -2,7 +2,14 @@
 
 import type { Source, SourceOptions } from '../io/source.js';
 import type { ByteStream } from '../platform/platform.js';
-import { classOf, findFile, FourlaneError, messageOf, openSource } from '../shared/caller-side.js';
+import {
+  classOf,
+  findFile,
+  FourlaneError,
+  invalid,
+  messageOf,
+  openSource,
+} from '../shared/caller-side.js';
 
 export interface OpenFile extends ByteStream {
   source: string;
@@ -15,9 +22,18 @@ export interface TranslatorFiles {
   graphs: OpenFile[];
 }
 
+/** How a single-page site answers for a file that it does not have. */
+class WebPageError extends FourlaneError {}
+
 /** Some servers answer 403 for a file that they do not have. */
 function isMissing(error: unknown): boolean {
-  return /HTTP 40[34]|ENOENT|sent an HTML page/.test(messageOf(error));
+  const { cause } = Object(error) as { cause?: { status?: number; code?: string } };
+  return (
+    error instanceof WebPageError ||
+    cause?.status === 403 ||
+    cause?.status === 404 ||
+    cause?.code === 'ENOENT'
+  );
 }
 
 async function textOf({ chunks }: ByteStream): Promise<string> {
@@ -37,15 +53,15 @@ export async function openTranslatorFiles(
   const open = async (name: string): Promise<OpenFile> => {
     const source = findFile(folder, 'within', name);
     if (source === undefined) {
-      throw new FourlaneError(
-        'invalid_argument',
-        `loadTranslator: expected the path, URL or hf: name of a folder, not ${classOf(folder)}`,
+      throw invalid(
+        'loadTranslator',
+        `expected the path, URL or hf: name of a folder, not ${classOf(folder)}`,
       );
     }
     const stream = await openSource(source, options);
     if (!stream.isWebPage) return { source, ...stream };
     await textOf(stream);
-    throw new FourlaneError('load_failed', `the server sent an HTML page in place of ${name}`);
+    throw new WebPageError('load_failed', `the server sent an HTML page in place of ${name}`);
   };
   const graphName = (stem: string): string => `${stem}${quantized ? '_quantized' : ''}.onnx`;
 

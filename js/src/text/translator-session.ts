@@ -2,7 +2,7 @@ import type { Cancellation } from '../model/cancellation.js';
 import type { Chunk, Hosted } from '../model/channel.js';
 import type { ExternalFile } from '../model/session.js';
 import type { Engine } from '../runtime/engine.js';
-import { FourlaneError, Handle, inSlices, LocalSession, Turns } from '../shared/engine-side.js';
+import { Handle, inSlices, invalid, LocalSession, Turns } from '../shared/engine-side.js';
 import { type Piece, piecesOf } from './sentences.js';
 import type { TranslatorFiles } from './translator-files.js';
 import {
@@ -155,7 +155,7 @@ export class TranslatorSession implements Hosted {
     // Half, since a translation may need twice the tokens.
     const limit = positionsOf(this.settings) / 2;
     if (this.tokenizer.encode(prefix, '').length > limit / 2)
-      throw new FourlaneError('invalid_argument', 'the prefix leaves too little room for the text');
+      throw invalid('translate', 'the prefix leaves too little room for the text');
     const encoded = new Map<string, number[]>();
     const encode = (source: string): number[] => {
       const tokens = encoded.get(source) ?? this.tokenizer.encode(prefix, source);

@@ -1,6 +1,6 @@
 // Turns a model's generation settings, and a call's options, into those of the engine's search.
 
-import { FourlaneError } from '../shared/engine-side.js';
+import { FourlaneError, invalid } from '../shared/engine-side.js';
 
 export interface SearchOptions {
   /** How many translations of a sentence are followed at once. The default is the model's own, or 1. */
@@ -75,7 +75,7 @@ export function checkOptions(user: string, options: SearchOptions & { count?: nu
   const require = (name: keyof typeof options, holds: boolean, rule: string): void => {
     const value = options[name];
     if (value === undefined || holds) return;
-    throw new FourlaneError('invalid_argument', `${user}: ${name} must be ${rule}, not ${value}`);
+    throw invalid(user, `${name} must be ${rule}, not ${value}`);
   };
   const { beams = 0, count = 0, maxTokens = 0, lengthPenalty = NaN, prefix } = options;
   const isUpTo = (value: number, most: number): boolean =>

@@ -1,6 +1,6 @@
 import { Tokenizer } from '@huggingface/tokenizers';
 
-import { FourlaneError, messageOf } from '../shared/engine-side.js';
+import { FourlaneError, invalid, messageOf } from '../shared/engine-side.js';
 import { parseJson } from './translator-settings.js';
 
 /** How OPUS-MT names the target language. It is one token, which SentencePiece never sees. */
@@ -60,8 +60,8 @@ export class TranslatorTokenizer {
   private languageToken(code: string): number {
     const token = this.tokenizer.token_to_id(code);
     if (token !== undefined) return token;
-    throw new FourlaneError(
-      'invalid_argument',
+    throw invalid(
+      'translate',
       `the model has no language code ${code}; it has ${this.languageCodes.join(' ') || 'none'}`,
     );
   }

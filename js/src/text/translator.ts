@@ -1,15 +1,8 @@
+import type { Progress } from '../io/progress.js';
 import type { SourceOptions } from '../io/source.js';
 import type { Cancellation } from '../model/cancellation.js';
 import type { Channel } from '../model/channel.js';
-import type { Progress } from '../model/push-model.js';
-import {
-  classOf,
-  DISPOSE,
-  FourlaneError,
-  Owner,
-  pushModel,
-  withSignal,
-} from '../shared/caller-side.js';
+import { classOf, DISPOSE, invalid, Owner, pushModel, withSignal } from '../shared/caller-side.js';
 import { openChannel } from './open.js';
 import { replacePieces } from './sentences.js';
 import { type OpenFile, openTranslatorFiles } from './translator-files.js';
@@ -93,11 +86,7 @@ export class Translator {
     text: string,
     options: TranslateOptions,
   ): Promise<TranslatedSentence[]> {
-    if (typeof text !== 'string')
-      throw new FourlaneError(
-        'invalid_argument',
-        `${user}: expected a string, not ${classOf(text)}`,
-      );
+    if (typeof text !== 'string') throw invalid(user, `expected a string, not ${classOf(text)}`);
     checkOptions(user, options);
     // OPUS-MT's own examples begin the text with the language code.
     const [head = '', code] = LANGUAGE_CODE.exec(text) ?? [];
@@ -124,10 +113,7 @@ function readShortlist(shortlist: TranslatorOptions['shortlist']): string | numb
   if (typeof shortlist === 'string' && shortlist.trim() !== '') return shortlist;
   const ids = Array.from(Object(shortlist) as Iterable<number>);
   if (ids.length > 0 && ids.every((id) => Number.isSafeInteger(id) && id >= 0)) return ids;
-  throw new FourlaneError(
-    'invalid_argument',
-    'loadTranslator: shortlist must be some text, or some token ids',
-  );
+  throw invalid('loadTranslator', 'shortlist must be some text, or some token ids');
 }
 
 /** Downloads the graphs side by side. */
@@ -170,7 +156,7 @@ export async function loadTranslator(
   const { quantized = false, signal, worker } = options;
   const shortlist = readShortlist(options.shortlist);
   if (typeof quantized !== 'boolean')
-    throw new FourlaneError('invalid_argument', 'loadTranslator: quantized must be true or false');
+    throw invalid('loadTranslator', 'quantized must be true or false');
   // When one file fails, the others stop.
   const downloads = new AbortController();
   const settings = { ...options, signal: downloads.signal };

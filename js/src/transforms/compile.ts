@@ -1,9 +1,11 @@
-import { classOf, invalid } from '../errors.js';
-import { dispose, scope } from '../memory/scope.js';
-import { callWith, passTensors, takeResults } from '../ops/dispatch.js';
+import { invalid } from '../errors.js';
+import { classOf } from '../kinds.js';
+import { active } from '../runtime/active.js';
 import { type Engine, requireEngine } from '../runtime/engine.js';
+import { callWith, passTensors, takeResults } from '../tensor/dispatch.js';
+import { dispose, scope } from '../tensor/scope.js';
 import { DISPOSE, Tensor } from '../tensor/tensor.js';
-import { active, observingEngine, takeIds, viewWithId } from './state.js';
+import { observingEngine, takeIds, viewWithId } from './ids.js';
 import { isPlainObject, mapLeaves, mapTensors, tensorsOf } from './tree.js';
 
 const MAX_TRACES = 16;

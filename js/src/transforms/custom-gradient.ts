@@ -1,9 +1,10 @@
 import { invalid } from '../errors.js';
-import { disposeUnlessKept, scope } from '../memory/scope.js';
-import { notATensor, passTensors, takeResults } from '../ops/dispatch.js';
+import { active } from '../runtime/active.js';
 import { type Engine, requireEngine } from '../runtime/engine.js';
+import { notATensor, passTensors, takeResults } from '../tensor/dispatch.js';
+import { disposeUnlessKept, scope } from '../tensor/scope.js';
 import { Tensor, tracking } from '../tensor/tensor.js';
-import { active, takeIds, viewWithId } from './state.js';
+import { takeIds, viewWithId } from './ids.js';
 
 export interface ValueWithGradient {
   value: Tensor;

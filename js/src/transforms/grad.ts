@@ -1,12 +1,14 @@
-import { classOf, invalid } from '../errors.js';
-import { scope } from '../memory/scope.js';
-import { forEachTensor } from '../memory/walk.js';
+import { invalid } from '../errors.js';
+import { classOf } from '../kinds.js';
 import { zerosLike } from '../ops/creation.js';
-import { callWith, passTensors, takeResults } from '../ops/dispatch.js';
+import { active } from '../runtime/active.js';
 import { requireEngine } from '../runtime/engine.js';
+import { callWith, passTensors, takeResults } from '../tensor/dispatch.js';
+import { scope } from '../tensor/scope.js';
 import { Tensor } from '../tensor/tensor.js';
+import { forEachTensor } from '../tensor/walk.js';
 import { runWithRules } from './custom-gradient.js';
-import { active, observingEngine, takeIds, viewWithId } from './state.js';
+import { observingEngine, takeIds, viewWithId } from './ids.js';
 import { mapLeaves, mapTensors } from './tree.js';
 
 /** One value to differentiate, alone or followed by anything else that the caller wants back. */

@@ -1,6 +1,7 @@
 // Tensors nested in arrays, plain objects and maps.
 
-import { classOf, invalid } from '../errors.js';
+import { invalid } from '../errors.js';
+import { classOf } from '../kinds.js';
 import { Tensor } from '../tensor/tensor.js';
 
 const MAX_DEPTH = 100;

@@ -4,8 +4,8 @@
 // `If-None-Match`. So versions are compared here, and not by the server.
 
 import { platform } from '../platform/platform.js';
+import { bodyOf, discard } from '../platform/streams.js';
 import { fetchWithin } from './redirects.js';
-import { bodyOf, discard } from './streams.js';
 
 /** The pauses before each try to resume. They start over when bytes arrive. */
 const RETRY_MS = [100, 400, 1500];

@@ -1,13 +1,15 @@
 // The path of every eager op: arguments into the shared buffer, one native call, a tensor out.
 
 import { dtypeCode } from '../dtype.js';
-import { classOf, FourlaneError, isArray } from '../errors.js';
+import { FourlaneError, invalid } from '../errors.js';
+import { classOf, isArray } from '../kinds.js';
 import { Cell } from '../memory/cell.js';
 import { admit, allocating, enforceBudget, moveIn, retryOutOfMemory } from '../memory/heap.js';
 import { type Engine, requireEngine } from '../runtime/engine.js';
 import { MAX_RANK, OperandTag, ResultField } from '../runtime/native.js';
-import { Layout } from '../tensor/layout.js';
-import { Tensor } from '../tensor/tensor.js';
+import { Layout } from './layout.js';
+import { writeTensor } from './operand.js';
+import { Tensor } from './tensor.js';
 
 /** A shape, axes or bounds. */
 export class Integers {
@@ -166,10 +168,7 @@ function writeArguments(
   let at = 0;
   for (const operand of operands) {
     if (operand instanceof Tensor) {
-      buffer[at++] = OperandTag.tensor;
-      buffer[at++] = operand.liveCell(user).handle;
-      buffer[at++] = operand.id;
-      at = operand.layout.write(buffer, at);
+      at = writeTensor(buffer, at, operand.liveCell(user).handle, operand.id, operand.layout);
     } else if (operand === undefined) {
       buffer[at++] = OperandTag.absent;
     } else if (operand instanceof Integers) {
@@ -219,12 +218,9 @@ function writeList(
 
 function notAList(user: string, list: unknown): FourlaneError {
   const found = Array.isArray(list) ? `[${list.join()}]` : classOf(list);
-  return new FourlaneError(
-    'invalid_argument',
-    `${user}: expected up to ${MAX_RANK} whole numbers, not ${found}`,
-  );
+  return invalid(user, `expected up to ${MAX_RANK} whole numbers, not ${found}`);
 }
 
 export function notATensor(user: string, value: unknown): FourlaneError {
-  return new FourlaneError('invalid_argument', `${user}: expected a tensor, not ${classOf(value)}`);
+  return invalid(user, `expected a tensor, not ${classOf(value)}`);
 }

@@ -1,14 +1,14 @@
 import { FourlaneError, loadFailure } from '../errors.js';
+import { Cancellation } from '../model/cancellation.js';
+import { type Chunk, type Hosted, type HostedClass, invoke } from '../model/channel.js';
+import { PackedSession } from '../model/packed-session.js';
+import { beginSlice } from '../model/slices.js';
+import { carrying, type ClassName, moving, type Reply, toReply } from '../model/transport.js';
 import type { Engine } from '../runtime/engine.js';
 import type { RuntimeInfo } from '../runtime/info.js';
 import { launch } from '../runtime/init.js';
 import type { Plan } from '../runtime/plan.js';
 import * as shared from '../shared/engine-side.js';
-import { Cancellation } from './cancellation.js';
-import { type Chunk, type Hosted, type HostedClass, invoke } from './channel.js';
-import { PackedSession } from './packed-session.js';
-import { beginSlice } from './slices.js';
-import { carrying, type ClassName, moving, type Reply, toReply } from './transport.js';
 
 /** Starting threads takes the processor from a small model's load, and a large one's lasts longer. */
 const THREAD_DELAY_MS = 30;

@@ -1,4 +1,4 @@
-/** The version of the layout in copy.ts. Each version has a place of its own in a store. */
+/** The version of the layout in cache/copy.ts. Each version has a place of its own in a store. */
 export const FORMAT = 'v1';
 
 /** Folders of small files, which other processes or tabs may change at any moment. */

@@ -1,6 +1,6 @@
 // `hf:owner/repo@revision/path`: files on the Hugging Face Hub.
 
-import { FourlaneError } from '../errors.js';
+import { invalid } from '../errors.js';
 import { platform } from '../platform/platform.js';
 
 export interface HubOptions {
@@ -40,30 +40,27 @@ export function isOnHub(url: string, options: HubOptions): boolean {
   return [PUBLIC_HUB, addressOfHub(options)].some((hub) => url.startsWith(`${hub}/`));
 }
 
-function invalid(problem: string): FourlaneError {
-  return new FourlaneError('invalid_argument', problem);
-}
-
 export function findOnHub(location: string, options: HubOptions): HubFile {
   for (const key of ['revision', 'token', 'hub'] as const) {
     if (!['string', 'undefined'].includes(typeof options[key]))
-      throw invalid(`${key} must be a string`);
+      throw invalid('hub', `${key} must be a string`);
   }
   const match = NAME.exec(location);
   if (match === null)
-    throw invalid(`expected a name like hf:owner/repository/path, not ${location}`);
+    throw invalid('hub', `expected a name like hf:owner/repository/path, not ${location}`);
   const [, repository, named, path] = match;
   // A name writes the slashes of a revision such as refs/pr/1 as %2F.
   const revision = named ? named.replace(/%2F/gi, '/') : options.revision || 'main';
   const segments = [revision, ...path.split('/')];
   if (segments.some((segment) => /^\.{0,2}$/.test(segment)))
-    throw invalid(`${location} does not name a file in ${repository}`);
+    throw invalid('hub', `${location} does not name a file in ${repository}`);
   const escaped = segments.map(encodeURIComponent);
 
   // The environment's token belongs to the environment's hub.
   const token = (options.token ?? (options.hub ? undefined : setting('HF_TOKEN')))?.trim();
   // `fetch` would quote such a token in its error.
-  if (token && /[^!-~]/.test(token)) throw invalid('the token has spaces or unusual characters');
+  if (token && /[^!-~]/.test(token))
+    throw invalid('hub', 'the token has spaces or unusual characters');
   return {
     name: `hf:${repository}${revision === 'main' ? '' : `@${escaped[0]}`}/${path}`,
     address: `${addressOfHub(options)}/${repository}/resolve/${escaped.join('/')}`,

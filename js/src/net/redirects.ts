@@ -1,6 +1,6 @@
 // Keeps a request within given origins.
 
-import { discard } from './streams.js';
+import { discard } from '../platform/streams.js';
 
 const REDIRECTS = [301, 302, 303, 307, 308];
 /** As in `fetch` itself. */

@@ -1,6 +1,6 @@
 import { mkdir, open, readdir, rm } from 'node:fs/promises';
 
-import { writeAtomically } from '../platform/atomic-write.js';
+import { writeAtomically } from './atomic-write.js';
 import { FORMAT, type Store } from './store.js';
 import { cachePath } from './user-folder.mjs';
 

@@ -1,5 +1,5 @@
-import { classOf } from '../errors.js';
-import { Tensor } from '../tensor/tensor.js';
+import { classOf } from '../kinds.js';
+import { Tensor } from './tensor.js';
 
 function entriesOf(holder: object): Iterable<[unknown, unknown]> {
   if (Array.isArray(holder)) return holder.entries();

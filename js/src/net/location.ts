@@ -1,15 +1,26 @@
 // Paths, URLs and `hf:` names.
 
-import { classOf, FourlaneError } from '../errors.js';
+import { FourlaneError } from '../errors.js';
+import type { Source } from '../io/source.js';
+import { classOf } from '../kinds.js';
 import { platform } from '../platform/platform.js';
 import { isHubName } from './hub.js';
-import type { Source } from './source.js';
 
 /** Undefined for bytes, a Blob or a Response. */
 export function locationOf(source: Source): string | undefined {
   return ['String', 'URL'].includes(classOf(source))
     ? (source as string | URL).toString()
     : undefined;
+}
+
+/** Names a source in a message, without the credentials or tokens that a URL may carry. */
+export function nameOf(source: Source): string {
+  const kind = classOf(source);
+  if (kind !== 'String' && kind !== 'URL' && kind !== 'Response') return `the ${kind}`;
+  const location =
+    kind === 'Response' ? (source as Response).url : (source as string | URL).toString();
+  if (location.startsWith('data:')) return 'the data: URL';
+  return location.replace(/\/\/[^/]*@/, '//').replace(/\?.*/, '') || 'the Response';
 }
 
 /** Paths and `hf:` names have no escapes and no query. */

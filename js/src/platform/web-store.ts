@@ -1,5 +1,5 @@
-import { chunksOf } from '../io/streams.js';
 import { FORMAT, type Store } from './store.js';
+import { chunksOf } from './streams.js';
 
 const PREFIX = `fourlane-${FORMAT}/`;
 /** Cache Storage takes only URLs as keys. Nothing is ever fetched from this one. */

@@ -1,8 +1,7 @@
+// The ids by which tapes and traces know values.
+
 import { type Engine, requireEngine } from '../runtime/engine.js';
 import { Tensor } from '../tensor/tensor.js';
-
-/** Which transforms are running on this thread. */
-export const active = { gradients: 0, isTracing: false };
 
 let lastIdAtShutdown = 0;
 const prepared = new WeakSet<Engine>();
