@@ -1,6 +1,7 @@
 #include "ops/random.h"
 
 #include <cmath>
+#include <mutex>
 
 #include "kernels/random.h"
 #include "ops/arithmetic.h"
@@ -32,11 +33,15 @@ DType real_dtype(const Operands& operands) {
   return dtype;
 }
 
+/// Runs of one model on several threads share its generators.
+std::mutex drawing;
+
 /// Lets `draw(state, out)` fill a tensor, and advances the generator.
 template <class Draw>
 Tensor generate(const Call& call, DType dtype, const Draw& draw) {
   Tensor out = Tensor::empty(dtype, call.shape);
   auto* words = call[0].data<std::uint64_t>();
+  const std::scoped_lock lock(drawing);
   kernels::RandomState state{words[0], words[call[0].strides()[0]]};
   draw(state, out);
   words[call[0].strides()[0]] = state.counter;

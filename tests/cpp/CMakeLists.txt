@@ -21,6 +21,27 @@ add_executable(parity_runner ../parity/runner.cpp ../parity/replay.cpp ../fuzz/t
 target_compile_options(parity_runner PRIVATE ${FOURLANE_FLAGS})
 target_link_libraries(parity_runner PRIVATE fourlane)
 
+# The next two are built on demand. Each compiles a few of the engine's sources in its own way, and
+# the linker takes only the others from the library.
+set(engine ${PROJECT_SOURCE_DIR}/cpp)
+
+add_executable(allocation_runner EXCLUDE_FROM_ALL
+  ../allocation/runner.cpp ../allocation/shortage.cpp ../parity/replay.cpp ${engine}/core/storage.cpp)
+target_compile_options(allocation_runner PRIVATE ${FOURLANE_FLAGS} -O1)
+# The pool then reuses no block, so that every tensor is an allocation.
+target_compile_definitions(allocation_runner PRIVATE __SANITIZE_ADDRESS__=1)
+target_link_libraries(allocation_runner PRIVATE fourlane)
+
+set(watched core/storage core/thread_pool graph/execution ops/random
+  kernels/attention kernels/copy kernels/gemm kernels/normalize kernels/panels kernels/random
+  kernels/reduce kernels/tile)
+list(TRANSFORM watched REPLACE ".+" "${engine}/\\0.cpp")
+add_executable(thread_tests EXCLUDE_FROM_ALL threads.cpp ${watched})
+target_compile_options(thread_tests PRIVATE ${FOURLANE_FLAGS} -O1 -fsanitize=thread)
+target_link_options(thread_tests PRIVATE -fsanitize=thread)
+target_compile_definitions(thread_tests PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
+target_link_libraries(thread_tests PRIVATE fourlane GTest::gtest_main)
+
 if(NOT CMAKE_CROSSCOMPILING)
   set(prefix ${CMAKE_CURRENT_BINARY_DIR}/prefix)
   add_test(NAME Package.Installs COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})

@@ -6,28 +6,11 @@ const { mkdtempSync, readFileSync, rmSync, writeFileSync } = require('node:fs');
 const { tmpdir } = require('node:os');
 const { join } = require('node:path');
 
-const {
-  CASES,
-  difference,
-  GRADIENTS,
-  runnerFor,
-  testEachOp,
-  VALUES,
-} = require('../support/op-table.cjs');
-const { LARGE_CASES } = require('./large-cases.cjs');
-const { fl, record } = require('./recorder.cjs');
+const { difference, GRADIENTS, runnerFor, testEachOp, VALUES } = require('../support/op-table.cjs');
+const { JOBS, recordJobs } = require('./jobs.cjs');
+const { fl } = require('./recorder.cjs');
 
-const { call, gradients, loss, make, read, watched } = runnerFor(fl);
-
-const ALL = [...CASES, ...LARGE_CASES];
-const JOBS = [
-  ...ALL.map((item) => ({ ...item, isGradient: false })),
-  ...ALL.filter((item) => item.gradients).map((item) => ({
-    ...item,
-    name: `gradient of ${item.name}`,
-    isGradient: true,
-  })),
-].map((job, index) => ({ ...job, index }));
+const { call, gradients, make, read } = runnerFor(fl);
 
 async function onBuild(build, threads, use) {
   try {
@@ -44,27 +27,6 @@ function runInWasm(build, threads) {
   return onBuild(build, threads, () =>
     JOBS.map((job) => fl.scope(() => run(job, job.inputs.map(make)).map(read))),
   );
-}
-
-/** A safetensors file with a program for each job. */
-function recordAll() {
-  const tensors = [];
-  const positions = new Map();
-  const store = (x) => {
-    const [data, { dtype, shape }] = [x.data(), x];
-    const key = `${dtype}[${shape}]${Buffer.from(data.buffer).toString('latin1')}`;
-    if (!positions.has(key))
-      positions.set(key, tensors.push(fl.keep(fl.tensor(data, { dtype, shape }))) - 1);
-    return positions.get(key);
-  };
-  const programOf = (job, inputs) =>
-    record((watch) => {
-      if (!job.isGradient) return [...call(job, inputs), ...inputs];
-      watched(job, inputs).forEach(watch);
-      return loss(job, inputs);
-    }, store);
-  const programs = JOBS.map((job) => fl.scope(() => programOf(job, job.inputs.map(make))));
-  return fl.encodeSafetensors({ ...tensors }, { ...programs });
 }
 
 const folder = mkdtempSync(join(tmpdir(), 'fourlane-'));
@@ -85,7 +47,7 @@ function runNatively(command, threads) {
 
 beforeAll(async () => {
   reference = await runInWasm('simd128', 1);
-  writeFileSync(file, await onBuild('simd128', 1, recordAll));
+  writeFileSync(file, await onBuild('simd128', 1, () => recordJobs(JOBS, ({ index }) => index)));
 });
 afterAll(() => rmSync(folder, { recursive: true }));
 

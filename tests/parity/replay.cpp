@@ -17,7 +17,9 @@ using namespace fourlane;
 class Program {
  public:
   Program(const std::string& text, const safetensors::Archive& archive)
-      : words_(text), archive_(archive) {}
+      : words_(text), archive_(archive) {
+    words_.exceptions(std::ios::badbit);
+  }
 
   std::vector<Tensor> run() {
     for (;;) {
@@ -84,6 +86,10 @@ class Program {
 
 }  // namespace
 
+std::vector<Tensor> run_program(const std::string& text, const safetensors::Archive& archive) {
+  return Program(text, archive).run();
+}
+
 void replay(const std::filesystem::path& file) {
   std::vector<char> bytes(std::filesystem::file_size(file));
   std::ifstream(file, std::ios::binary).read(bytes.data(), std::ssize(bytes));
@@ -92,7 +98,7 @@ void replay(const std::filesystem::path& file) {
   for (const auto& [name, text] : archive.metadata) {
     try {
       int index = 0;
-      for (const Tensor& result : Program(text, archive).run())
+      for (const Tensor& result : run_program(text, archive))
         results.tensors[name + "." + std::to_string(index++)] = result;
     } catch (const std::exception& error) {
       results.metadata[name] = error.what();

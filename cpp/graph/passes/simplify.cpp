@@ -37,7 +37,9 @@ Value* fold_constants(Builder& builder, const Node& node) {
     inputs.push_back(input != nullptr ? &input->constant : nullptr);
   try {
     return add_folded(builder, apply(*node.op, inputs, node.attributes), node.inputs);
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    // What is folded decides what is fused, and results must not depend on the free memory.
+    if (error.code() == ErrorCode::out_of_memory) throw;
     return nullptr;  // The node may never run; if it does, it reports the error then.
   }
 }
