@@ -6,9 +6,10 @@
 #include <cstdint>
 #include <new>
 #include <span>
+#include <string>
+#include <type_traits>
 #include <vector>
 
-#include <string>
 #include "core/error.h"
 #include "ops/op.h"
 
@@ -24,14 +25,24 @@ T* from_handle(Handle handle) {
 
 inline Handle to_handle(const void* pointer) { return reinterpret_cast<Handle>(pointer); }
 
+inline std::span<const std::byte> bytes_at(Handle address, Handle length) {
+  return {from_handle<const std::byte>(address), length};
+}
+
 /// Keeps the exception that is being handled for JavaScript to fetch.
 void record_current_exception();
 
-/// Runs `body`, which gives a number that is not negative. On an error it gives -1.
+/// Runs `body`, which gives a number that is not negative, or nothing for 0. On an error it gives
+/// -1.
 template <class Body>
 double guarded(const Body& body) {
   try {
-    return static_cast<double>(body());
+    if constexpr (std::is_void_v<decltype(body())>) {
+      body();
+      return 0;
+    } else {
+      return static_cast<double>(body());
+    }
   } catch (...) {
     record_current_exception();
     return -1;

@@ -25,10 +25,8 @@ double encode_npy() {
 }
 
 double push_archive(Handle reader, Handle address, Handle length) {
-  return guarded([&] {
-    from_handle<safetensors::Reader>(reader)->push({from_handle<const std::byte>(address), length});
-    return 0;
-  });
+  return guarded(
+      [&] { from_handle<safetensors::Reader>(reader)->push(bytes_at(address, length)); });
 }
 
 /// The text is a JSON list: the tensors' names, then each key and value of the metadata.

@@ -33,9 +33,7 @@ double create_decoder(int context_length, bool has_float32_cache, double heap_li
 }
 
 double push_header(Handle handle, int shard, Handle address, Handle length) {
-  return guarded([&] {
-    return loader(handle).push_header(shard, {from_handle<const std::byte>(address), length});
-  });
+  return guarded([&] { return loader(handle).push_header(shard, bytes_at(address, length)); });
 }
 
 double end_header(Handle handle, int shard) {
@@ -60,10 +58,7 @@ double plan_decoder(Handle handle) {
 }
 
 double push_weights(Handle handle, int shard, Handle address, Handle length) {
-  return guarded([&] {
-    loader(handle).push_weights(shard, {from_handle<const std::byte>(address), length});
-    return 0;
-  });
+  return guarded([&] { loader(handle).push_weights(shard, bytes_at(address, length)); });
 }
 
 double finish_decoder(Handle handle) {
@@ -84,10 +79,7 @@ double begin_sequence(Handle handle, int rows) {
 }
 
 double append_token(Handle handle, int token) {
-  return guarded([&] {
-    decoder(handle).append(token);
-    return 0;
-  });
+  return guarded([&] { decoder(handle).append(token); });
 }
 
 double step_decoder(Handle handle, double milliseconds) {

@@ -6,7 +6,6 @@
 
 #include "boundary.h"
 #include "core/thread_pool.h"
-
 #include "ops/registry.h"
 
 namespace fourlane::bindings {
@@ -53,10 +52,7 @@ bool is_held_by_engine(Handle handle) {
 }
 
 double start_threads(int count) {
-  return guarded([&] {
-    set_thread_count(count);
-    return 0;
-  });
+  return guarded([&] { set_thread_count(count); });
 }
 
 }  // namespace

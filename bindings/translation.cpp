@@ -40,7 +40,6 @@ double adapt_decoder(Handle handle, Handle decoder, bool later) {
     const auto traits = std::make_shared<generate::DecoderTraits>();
     if (later) from_handle<TranslatorSlot>(handle)->traits = traits;
     session(decoder).options.adapt = generate::decoder_adapter(traits);
-    return 0;
   });
 }
 
@@ -53,7 +52,6 @@ double finish_translator(Handle handle, Handle encoder, Handle first, Handle lat
         *session(encoder).model, *session(first).model, *session(later).model, *slot.traits,
         read_tokens(json));
     slot.traits.reset();
-    return 0;
   });
 }
 

@@ -39,7 +39,4 @@ class NanCheck final : public Watcher {
   void after_node(const Node& node, Inputs inputs, const Tensor& result) override;
 };
 
-/// The float32 operations a second that the tile kernel reaches on cached data, on all threads.
-double measure_operation_limit(const Budget& budget);
-
 }  // namespace fourlane::graph
