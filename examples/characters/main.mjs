@@ -2,6 +2,7 @@
 
 import * as fl from 'fourlane';
 
+import { fail, printable } from '../common/terminal.mjs';
 import { createModel, evaluate, sample, STEPS, train } from './model.mjs';
 import { loadText } from './text.mjs';
 
@@ -31,11 +32,7 @@ async function main(args) {
   const text = sample(model, SAMPLE_LENGTH)
     .map((id) => alphabet[id])
     .join('');
-  // The file's control codes must not reach the terminal.
-  console.log(`\n${text.replace(/[^\P{Cc}\n\t]/gu, ' ')}`);
+  console.log(`\n${printable(text)}`);
 }
 
-main(process.argv.slice(2)).catch((/** @type {unknown} */ error) => {
-  console.error(error instanceof Error ? error.message : error);
-  process.exitCode = 1;
-});
+main(process.argv.slice(2)).catch(fail);

@@ -1,22 +1,9 @@
-import { isUtf8 } from 'node:buffer';
-import { readFile } from 'node:fs/promises';
-
 import * as fl from 'fourlane';
+
+import { readText } from '../common/terminal.mjs';
 
 /** A tenth of this must hold a window of the model's context, and the character after it. */
 const MIN_CHARACTERS = 1000;
-
-/**
- * Reads UTF-8, without its byte order mark and with plain line breaks.
- * @param {string} path
- */
-async function readText(path) {
-  const bytes = await readFile(path);
-  // UTF-16 without a byte order mark can pass for UTF-8, but for its zeros.
-  if (!isUtf8(bytes) || bytes.includes(0))
-    throw new Error(`${path} is not UTF-8 text; save it as UTF-8`);
-  return new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
-}
 
 /**
  * Numbers the code points of a file, and holds out its last tenth.

@@ -42,12 +42,14 @@ async function main(args) {
 
   prompt();
   for await (const line of lines) {
-    if (line.trim() !== '') {
+    // This also drops a piped file's byte order mark.
+    const message = line.trim();
+    if (message !== '') {
       /** @type {string[]} */
       const notices = [];
       replying = new AbortController();
       await conversation
-        .reply(llm, line, {
+        .reply(llm, message, {
           onText: (text) => stdout.write(printable(text)),
           onNotice: (notice) => notices.push(notice),
           signal: replying.signal,

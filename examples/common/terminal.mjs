@@ -1,6 +1,21 @@
+import { isUtf8 } from 'node:buffer';
+import { readFile } from 'node:fs/promises';
+
 import { describeProgress } from './loading.mjs';
 
 /** @import { Progress } from 'fourlane' */
+
+/**
+ * Reads UTF-8, without its byte order mark and with plain line breaks.
+ * @param {string} path
+ */
+export async function readText(path) {
+  const bytes = await readFile(path);
+  // UTF-16 without a byte order mark can pass for UTF-8, but for its zeros.
+  if (!isUtf8(bytes) || bytes.includes(0))
+    throw new Error(`${path} is not UTF-8 text; save it as UTF-8`);
+  return new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
+}
 
 /**
  * Keeps text from sending control codes to the terminal.

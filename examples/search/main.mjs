@@ -1,11 +1,10 @@
 // Usage: node main.mjs ["a query" [notes.txt]]
 
-import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 
 import * as fl from 'fourlane';
 
-import { fail, printable, showLoading } from '../common/terminal.mjs';
+import { fail, printable, readText, showLoading } from '../common/terminal.mjs';
 import { SAMPLE_LINES, SAMPLE_QUERY } from './sample.mjs';
 import { linesOf, loadEmbedder } from './search.mjs';
 
@@ -16,15 +15,7 @@ const RESULTS_SHOWN = 5;
 async function readLines(path) {
   // npm runs a script in the package's folder, and says here where the user was.
   const folder = process.env.npm_lifecycle_event === 'start' ? process.env.INIT_CWD : undefined;
-  const bytes = await readFile(resolve(folder ?? '', path));
-  let text;
-  try {
-    text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
-  } catch (cause) {
-    throw new Error(`${path} is not UTF-8 text; save it as UTF-8`, { cause });
-  }
-  if (text.includes('\0')) throw new Error(`${path} is not UTF-8 text; save it as UTF-8`);
-  const lines = linesOf(text);
+  const lines = linesOf(await readText(resolve(folder ?? '', path)));
   if (lines.length === 0) throw new Error(`${path} has no lines to search`);
   return lines;
 }

@@ -116,7 +116,7 @@ export async function loadEmbedder({ onProgress, signal }) {
  */
 export function linesOf(text) {
   return text
-    .split(/\r\n|\r|\n/)
+    .split('\n')
     .map((line) => line.trim())
     .filter((line) => line !== '');
 }

@@ -22,6 +22,15 @@ test('it remembers turns until the context fills, and refuses a message that can
   expect(events).toEqual(['', '', '', '', 'forgot', 'too long', '']);
 });
 
+test('a byte order mark and CRLF are no part of a message', async () => {
+  // The refusal tells how many tokens the message has: one for each byte, and 18 around them.
+  const { stderr } = await chat(
+    parrot('Hi', { contextLength: 128 }),
+    `\ufeff${'猫'.repeat(50)}\r\n`,
+  );
+  expect(stderr).toMatch(/it takes 168 tokens/);
+});
+
 test('it explains a missing model', async () => {
   const { status, stderr } = await chat(undefined, '', ['absent.gguf']);
   expect([status, stderr]).toEqual([1, expect.stringMatching(/^cannot load absent\.gguf.*\n$/)]);

@@ -44,6 +44,21 @@ test('parts may be plain tensors, and may be loaded alone', async () => {
   expect(y.item()).toBe(2);
 });
 
+test('names and metadata come back as they were, in any script', async () => {
+  const texts = ['\ufeffmarked', 'one\r\n\r\ntwo\n', 'Лоза 猫 قط 👩‍💻', 'é e\u0301', '"\\\0', ' '];
+  const metadata = Object.fromEntries(texts.map((text) => [text, text]));
+  const partsOf = (valueAt) =>
+    Object.fromEntries(texts.map((text, i) => [text, fl.tensor(valueAt(i))]));
+  await saveCheckpoint(
+    path,
+    partsOf((i) => i),
+    metadata,
+  );
+  const parts = partsOf(() => -1);
+  expect(await loadCheckpoint(path, parts)).toEqual(metadata);
+  expect(Object.values(parts).map((x) => x.item())).toEqual([0, 1, 2, 3, 4, 5]);
+});
+
 test('a bad file changes nothing, and leaks nothing', async () => {
   const good = encodeCheckpoint(startRun(1).parts);
   const { tensors, metadata } = fl.decodeSafetensors(good);

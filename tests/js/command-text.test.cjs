@@ -150,6 +150,14 @@ describe('translate', () => {
     });
   });
 
+  test('reads any line ends, and any script also where a chunk cuts a character', async () => {
+    // Without a letter, a line is its own translation. The file is read 64 KiB at a time.
+    const long = '🙂'.repeat(20_000);
+    writeFiles({ 'мой 文.txt': `\ufeff${long}\rЛоза 猫\n \r\nTwo.\r\n` });
+    const lines = (await outputOf(translate('--json', '-i', 'мой 文.txt'))).trim().split('\n');
+    expect(lines.map((line) => JSON.parse(line).text)).toEqual([long, 'Лоза 猫', ' ', 'Two.']);
+  });
+
   test('writes its file whole or not at all', async () => {
     writeFiles({ 'in.txt': 'Two.\n', 'latin1.txt': Buffer.from('Nine.\ncaf\xe9', 'latin1') });
     await outputOf(translate('-i', 'in.txt', '-o', 'out.txt'));

@@ -1,4 +1,4 @@
-const { mkdtempSync, rmSync, writeFileSync } = require('node:fs');
+const { mkdtempSync, readFileSync, rmSync, writeFileSync } = require('node:fs');
 const { tmpdir } = require('node:os');
 const { join } = require('node:path');
 
@@ -76,10 +76,12 @@ describeWithModel('the search example', () => {
   const folder = mkdtempSync(join(tmpdir(), 'fourlane-'));
   afterAll(() => rmSync(folder, { recursive: true }));
 
-  function search(query, contents) {
+  function search(query, contents, files = {}) {
     if (contents !== undefined) writeFileSync(join(folder, 'my nötes.txt'), contents);
     const args = [query, contents === undefined ? 'absent.txt' : 'my nötes.txt'];
-    return runWithHub({ 'Xenova/all-MiniLM-L6-v2': MODEL_FOLDER }, 'search', args, { cwd: folder });
+    return runWithHub({ 'Xenova/all-MiniLM-L6-v2': MODEL_FOLDER, ...files }, 'search', args, {
+      cwd: folder,
+    });
   }
 
   test('ranks lines from a file with a BOM, CRLF, blank lines and a very long line', async () => {
@@ -91,6 +93,15 @@ describeWithModel('the search example', () => {
     expect(stdout).toMatch(
       /baking bread\n\n +0\.\d+ {2}Knead the dough[^\r]*embedded 9 lines in [\d.]+ ms/,
     );
+  });
+
+  test("takes any script, old Mac line ends, and a tokenizer's JSON as Windows saves it", async () => {
+    const files = ['tokenizer.json', 'tokenizer_config.json'].map((name) => [
+      `Xenova/all-MiniLM-L6-v2/${name}`,
+      Buffer.from(`\ufeff${readFileSync(join(MODEL_FOLDER, name))}\n\n`.replaceAll('\n', '\r\n')),
+    ]);
+    const { stdout } = await search(SENTENCES[7], SENTENCES.join('\r'), Object.fromEntries(files));
+    expect(stdout).toMatch(/ 1\.000 {2}東京は今日とても寒いです。\n.*embedded 8 lines/s);
   });
 
   test.each([

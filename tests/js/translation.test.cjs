@@ -200,8 +200,12 @@ describe('loading', () => {
     }
   });
 
-  test('takes JSON with a byte order mark, and settings from config.json alone', async () => {
-    const mark = (json) => `\ufeff${json}`;
+  test('takes JSON as Windows saves it, and settings from config.json alone', async () => {
+    const mark = (json) =>
+      `\ufeff${JSON.stringify({ ...JSON.parse(json), note: 'Лоза 猫 🙂' }, null, 2)}\n\n`.replaceAll(
+        '\n',
+        '\r\n',
+      );
     const settings = { num_beams: 2, prefix: '>>fra<<', forced_bos_token_id: null };
     const folder = edited({
       'config.json': (json) => mark(withSettings(settings)(json)),
