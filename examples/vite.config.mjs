@@ -72,6 +72,8 @@ const input = ['.', ...Object.keys(PAGES)].map((folder) => join(ROOT, folder, 'i
 export default {
   appType: 'mpa',
   base: './',
+  // `npm run docs:api` writes the API reference there.
+  publicDir: '../build/public',
   plugins: [frame, mnist],
   server: { headers },
   preview: { headers },

@@ -17,8 +17,10 @@ export const DTYPES = [
   'float64',
 ] as const;
 
+/** The type of a tensor's elements. */
 export type DType = (typeof DTYPES)[number];
 
+/** An array that holds a tensor's elements. */
 export type TypedArray =
   | Uint8Array
   | Uint16Array

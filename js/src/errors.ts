@@ -11,6 +11,7 @@ export const ENGINE_ERROR_CODES = [
   'unsupported',
 ] as const;
 
+/** What kind of failure a `FourlaneError` is. Unlike its message, it is meant for programs. */
 export type ErrorCode =
   | (typeof ENGINE_ERROR_CODES)[number]
   | 'not_initialized'

@@ -1,3 +1,8 @@
+/**
+ * Tensors, gradients, files and ONNX models. `fourlane/inline` has the same names.
+ * @module fourlane
+ */
+
 /// <reference lib="esnext.disposable" preserve="true" />
 
 import { installMethods } from './ops/methods.js';

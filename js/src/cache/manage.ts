@@ -4,6 +4,7 @@ import { platform } from '../platform/platform.js';
 import type { Store } from '../platform/store.js';
 import { Copy } from './copy.js';
 
+/** One download, as `listCache` lists it. */
 export interface CachedFile {
   /** Its `hf:` name, or its URL without the query. */
   name: string;

@@ -49,6 +49,7 @@ export function encodeNpy(x: Tensor): Uint8Array<ArrayBuffer> {
   );
 }
 
+/** What a safetensors file holds. */
 export interface Safetensors {
   tensors: Record<string, Tensor>;
   metadata: Record<string, string>;

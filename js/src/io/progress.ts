@@ -1,3 +1,4 @@
+/** How far a load has come. */
 export interface Progress {
   /** Bytes so far. */
   loaded: number;
@@ -11,5 +12,6 @@ export function progressOf(loaded: number, total: number | undefined): Progress 
 }
 
 export interface ProgressOptions {
+  /** Is called as the bytes arrive. */
   onProgress?: (progress: Progress) => void;
 }

@@ -10,6 +10,7 @@ import { bodyOf, chunksOf } from '../platform/streams.js';
 /** A URL, an `hf:` name, a path in Node, or the bytes themselves. */
 export type Source = string | URL | ArrayBufferLike | ArrayBufferView | Blob | Response;
 
+/** Options of every call that reads a `Source`. */
 export interface SourceOptions extends HubOptions {
   /** Stops the download or the load. The call rejects with the signal's reason. */
   signal?: AbortSignal;

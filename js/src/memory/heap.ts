@@ -188,6 +188,7 @@ export function stampOf(cell: Cell): number {
   return (cell.stamp ||= ++lastStamp);
 }
 
+/** What `memory` gives. */
 export interface MemoryInfo {
   /** The size of this thread's wasm memory, which never shrinks until `shutdown`. */
   heapBytes: number;

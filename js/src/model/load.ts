@@ -14,6 +14,7 @@ import type { ModelValue } from './values.js';
 import { whileWorkerStarts } from './worker-channel.js';
 import { WorkerSession } from './worker-session.js';
 
+/** Options of `loadModel`. */
 export interface LoadOptions extends PushOptions {
   /** Whether the model runs in a worker. The default is true on a page's main thread, and otherwise false. */
   worker?: boolean;

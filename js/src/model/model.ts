@@ -8,6 +8,7 @@ import { flatten, lend, type ModelInputs, type ModelValue, unflatten } from './v
 
 export type { Port };
 
+/** Options of a model's `run`. */
 export interface RunOptions {
   /** Stops the run between two operators. The call rejects with the signal's reason. */
   signal?: AbortSignal;
@@ -15,6 +16,7 @@ export interface RunOptions {
   checkNaN?: boolean;
 }
 
+/** Options of a model's `profile`. */
 export interface ProfileOptions extends Pick<RunOptions, 'signal'> {
   /** Each node is given its least time in so many runs. The default is 5. */
   runs?: number;

@@ -148,6 +148,7 @@ export class Profile {
     };
   }
 
+  /** The same as `table()`. */
   toString(): string {
     return this.table();
   }

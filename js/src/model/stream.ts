@@ -8,6 +8,7 @@ import { Owner } from './owner.js';
 import type { Port, StreamStep } from './session.js';
 import { flatten, lend, type ModelInputs, type ModelValue, unflatten } from './values.js';
 
+/** Options of a model's `stream`. */
 export interface StreamOptions {
   /** For each input that holds state, the output that gives its next value. */
   feedback: Readonly<Record<string, string>>;

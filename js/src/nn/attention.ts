@@ -6,6 +6,7 @@ import { LayerNorm } from './norms.js';
 
 const { invalid } = internals;
 
+/** Options of `MultiHeadAttention`. */
 export interface AttentionLayerOptions {
   /** A position sees none that come after it. */
   causal?: boolean;
@@ -15,6 +16,7 @@ export interface AttentionLayerOptions {
   bias?: boolean;
 }
 
+/** What attention takes besides the queries' sequence. */
 export interface AttentionInputs {
   /** Where keys and values come from, if not from the queries' own sequence. */
   context?: Tensor;
@@ -43,6 +45,7 @@ export class MultiHeadAttention extends Module {
     this.output = new Linear(width, width, options);
   }
 
+  /** Gives the shape of `x`. */
   forward(x: Tensor, { context = x, mask }: AttentionInputs = {}): Tensor {
     const { causal, rotary = false } = this.options;
     const inHeads = (projection: Linear, source: Tensor, turns: boolean): Tensor => {
@@ -64,6 +67,7 @@ export class MultiHeadAttention extends Module {
   }
 }
 
+/** Options of `TransformerBlock`. */
 export interface TransformerBlockOptions extends AttentionLayerOptions {
   /** The width of the feed-forward layer. The default is four times the block's. */
   hidden?: number;
@@ -81,6 +85,7 @@ export class TransformerBlock extends Module {
   readonly up: Linear;
   readonly down: Linear;
   readonly dropout: Dropout;
+  /** Comes between `up` and `down`. */
   readonly activation: (x: Tensor) => Tensor;
 
   constructor(width: number, heads: number, options: TransformerBlockOptions = {}) {
@@ -95,6 +100,7 @@ export class TransformerBlock extends Module {
     this.activation = activation;
   }
 
+  /** Takes and gives `[batch, positions, width]`. */
   forward(x: Tensor, { mask }: Pick<AttentionInputs, 'mask'> = {}): Tensor {
     return scope(() => {
       const y = x.add(

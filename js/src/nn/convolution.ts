@@ -11,11 +11,13 @@ import { initial, Module } from './module.js';
 
 const { invalid } = internals;
 
+/** Options of `ConvTranspose1d` and `ConvTranspose2d`. */
 export interface ConvTransposeLayerOptions extends Omit<ConvTransposeOptions, 'bias'> {
   /** The default is true. */
   bias?: boolean;
 }
 
+/** Options of `Conv1d` and `Conv2d`. */
 export type ConvLayerOptions = Omit<ConvTransposeLayerOptions, 'outputPadding'>;
 
 type Kind = 'conv1d' | 'conv2d' | 'convTranspose1d' | 'convTranspose2d';
@@ -47,6 +49,7 @@ abstract class Convolution extends Module {
     this.bias = bias ? initial([outputs], fanIn) : undefined;
   }
 
+  /** Gives `[batch, outputs, ...]`. */
   forward(x: Tensor): Tensor {
     return x[this.kind](this.weight, { ...this.options, bias: this.bias });
   }
@@ -66,18 +69,21 @@ export class Conv2d extends Convolution {
   }
 }
 
+/** A transposed convolution, on `[batch, inputs, length]`. */
 export class ConvTranspose1d extends Convolution {
   constructor(inputs: number, outputs: number, size: PerAxis, options?: ConvTransposeLayerOptions) {
     super('convTranspose1d', inputs, outputs, size, options);
   }
 }
 
+/** A transposed convolution, on `[batch, inputs, height, width]`. */
 export class ConvTranspose2d extends Convolution {
   constructor(inputs: number, outputs: number, size: PerAxis, options?: ConvTransposeLayerOptions) {
     super('convTranspose2d', inputs, outputs, size, options);
   }
 }
 
+/** The largest value in each window. The stride is the window's size by default. */
 export class MaxPool2d extends Module {
   constructor(
     readonly size: PerAxis,
@@ -86,11 +92,13 @@ export class MaxPool2d extends Module {
     super();
   }
 
+  /** Takes `[batch, channels, height, width]`. */
   forward(x: Tensor): Tensor {
     return x.maxPool2d(this.size, this.options);
   }
 }
 
+/** The mean of each window. The stride is the window's size by default. */
 export class AvgPool2d extends Module {
   constructor(
     readonly size: PerAxis,
@@ -99,6 +107,7 @@ export class AvgPool2d extends Module {
     super();
   }
 
+  /** Takes `[batch, channels, height, width]`. */
   forward(x: Tensor): Tensor {
     return x.avgPool2d(this.size, this.options);
   }

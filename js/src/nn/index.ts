@@ -1,4 +1,7 @@
-// fourlane/nn: the layers of neural networks, on the package's public API.
+/**
+ * The layers of neural networks, on the package's public API.
+ * @module fourlane/nn
+ */
 
 export {
   binaryCrossEntropy,

@@ -15,6 +15,7 @@ export class Linear extends Module {
     this.bias = bias ? initial([outputs], inputs) : undefined;
   }
 
+  /** From `[..., inputs]` to `[..., outputs]`. */
   forward(x: Tensor): Tensor {
     return x.linear(this.weight, this.bias);
   }
@@ -29,6 +30,7 @@ export class Embedding extends Module {
     this.weight = randn([count, width]);
   }
 
+  /** Adds a last axis of `width` to the shape of `indices`. */
   forward(indices: Indices): Tensor {
     return this.weight.take(indices);
   }
@@ -42,6 +44,7 @@ export class Dropout extends Module {
       throw invalid('Dropout', 'the rate must be a number from 0 to 1');
   }
 
+  /** After `eval`, it gives a view of `x`. */
   forward(x: Tensor): Tensor {
     return this.training && this.rate !== 0 ? x.dropout(this.rate) : x.cast(x.dtype);
   }
@@ -49,6 +52,7 @@ export class Dropout extends Module {
 
 /** Merges all axes but the first. */
 export class Flatten extends Module {
+  /** Gives `[batch, features]`. */
   forward(x: Tensor): Tensor {
     return x.flatten(1);
   }

@@ -38,6 +38,7 @@ export abstract class Module {
     return retraceOn(this.#readTraining);
   }
 
+  /** Sets it for this module alone; `train` also reaches those within. */
   set training(training: boolean) {
     this.#training = training;
   }
@@ -62,6 +63,7 @@ export abstract class Module {
     );
   }
 
+  /** The tensors to train, in the order of `namedParameters`. */
   parameters(): Tensor[] {
     return Object.values(this.namedParameters());
   }
@@ -71,6 +73,7 @@ export abstract class Module {
     copyState(this.state(), state);
   }
 
+  /** Sets `training`, here and in every module within. */
   train(training = true): this {
     walk(this, (value) => {
       if (value instanceof Module) value.training = training;
@@ -79,10 +82,12 @@ export abstract class Module {
     return this;
   }
 
+  /** `train(false)` */
   eval(): this {
     return this.train(false);
   }
 
+  /** Frees the parameters and buffers. */
   dispose(): void {
     for (const x of Object.values(this.state())) x.dispose();
   }
@@ -91,7 +96,12 @@ export abstract class Module {
 allowUsing(Module.prototype);
 
 /** A module or a function that takes one tensor. */
-export type Layer = { forward(x: Tensor): Tensor } | ((x: Tensor) => Tensor);
+export type Layer =
+  | {
+      /** Applies the layer. */
+      forward(x: Tensor): Tensor;
+    }
+  | ((x: Tensor) => Tensor);
 
 /**
  * Runs layers one after another. Its state is named by their positions. A layer may hold on to its
@@ -116,6 +126,7 @@ export class Sequential extends Module {
     return [...Object.entries(this.layers), ...super.members()];
   }
 
+  /** Gives the last layer's result. */
   forward(x: Tensor): Tensor {
     return this.layers.reduce(
       (y, layer) => (typeof layer === 'function' ? layer(y) : layer.forward(y)),

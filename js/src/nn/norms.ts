@@ -2,6 +2,7 @@ import { ones, type Tensor, zeros } from 'fourlane';
 
 import { buffer, Module } from './module.js';
 
+/** Options of every norm layer. */
 export interface NormLayerOptions {
   /** The default is 1e-5. */
   epsilon?: number;
@@ -24,6 +25,7 @@ abstract class NormWithBias extends Norm {
 
 /** Normalises the last axis by its root mean square. */
 export class RMSNorm extends Norm {
+  /** Takes and gives `[..., width]`. */
   forward(x: Tensor): Tensor {
     return x.rmsNorm({ weight: this.weight, epsilon: this.epsilon });
   }
@@ -31,6 +33,7 @@ export class RMSNorm extends Norm {
 
 /** Normalises the last axis. */
 export class LayerNorm extends NormWithBias {
+  /** Takes and gives `[..., width]`. */
   forward(x: Tensor): Tensor {
     return x.layerNorm({ weight: this.weight, bias: this.bias, epsilon: this.epsilon });
   }
@@ -46,6 +49,7 @@ export class GroupNorm extends NormWithBias {
     super(channels, options);
   }
 
+  /** Gives the shape of `x`. */
   forward(x: Tensor): Tensor {
     return x.groupNorm(this.groups, {
       weight: this.weight,
@@ -66,6 +70,7 @@ export class BatchNorm extends NormWithBias {
     this.momentum = options?.momentum ?? 0.1;
   }
 
+  /** While training, it also moves the running statistics. */
   forward(x: Tensor): Tensor {
     const { weight, bias, runningMean, runningVar, training, momentum, epsilon } = this;
     return x.batchNorm({ weight, bias, runningMean, runningVar, training, momentum, epsilon });

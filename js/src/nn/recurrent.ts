@@ -39,6 +39,7 @@ export interface LSTMState {
   cell: Tensor;
 }
 
+/** One layer in one direction, with PyTorch's order of gates: input, forget, cell, output. */
 export class LSTM extends Recurrent {
   constructor(inputs: number, width: number) {
     super(4, inputs, width);
@@ -64,6 +65,7 @@ export class LSTM extends Recurrent {
   }
 }
 
+/** One layer in one direction, with PyTorch's order of gates: reset, update, new. */
 export class GRU extends Recurrent {
   constructor(inputs: number, width: number) {
     super(3, inputs, width);

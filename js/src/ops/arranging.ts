@@ -32,6 +32,7 @@ export function roll(x: Tensor, shifts: number | readonly number[], axes?: Axes)
 
 const PAD_MODES = ['constant', 'edge', 'reflect', 'symmetric', 'wrap'] as const;
 
+/** Options of `pad`. */
 export interface PadOptions {
   /** NumPy's modes. The default is `constant`. */
   mode?: (typeof PAD_MODES)[number];
@@ -39,6 +40,7 @@ export interface PadOptions {
   value?: Operand;
 }
 
+/** @inline */
 type Widths = number | readonly [before: number, after: number];
 
 /** Pads all axes alike, or each by a `[before, after]` of its own. A negative width crops. */

@@ -9,6 +9,7 @@ import { cast } from './shaping.js';
 /** The size of each axis, or the length of a vector. */
 export type Shape = number | readonly number[];
 
+/** Options of the functions that make a tensor from a shape or a range. */
 export interface CreationOptions {
   /** The default is float32. */
   dtype?: DType;
@@ -22,10 +23,12 @@ function filled(shape: Shape, value: number, code: number): Tensor {
   return op('full').apply([new Scalar(value, code), new Integers(listOf(shape))], [code]);
 }
 
+/** 0 everywhere. */
 export function zeros(shape: Shape, options?: CreationOptions): Tensor {
   return filled(shape, 0, codeIn('zeros', options));
 }
 
+/** 1 everywhere. */
 export function ones(shape: Shape, options?: CreationOptions): Tensor {
   return filled(shape, 1, codeIn('ones', options));
 }

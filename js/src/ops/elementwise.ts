@@ -2,7 +2,9 @@ import { op, Scalar } from '../tensor/dispatch.js';
 import { Tensor } from '../tensor/tensor.js';
 import { applyToScalars, choice, isDirect, type Operand, optionsOf } from './arguments.js';
 
+/** @inline */
 type Unary = (x: Tensor) => Tensor;
+/** @inline */
 type Binary = (a: Operand, b: Operand) => Tensor;
 
 function unary(name: string): Unary {

@@ -36,6 +36,7 @@ export function gather(x: Tensor, indices: Indices, axis = 0): Tensor {
 
 const COMBINATIONS = ['replace', 'add'] as const;
 
+/** @inline */
 type Write = (x: Tensor, indices: Indices, values: Operand, axis?: number) => Tensor;
 
 function write(name: string, combination: (typeof COMBINATIONS)[number]): Write {

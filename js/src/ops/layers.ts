@@ -23,6 +23,7 @@ export function softmax(x: Tensor, axis = -1): Tensor {
   return op('softmax').apply([x], [axis]);
 }
 
+/** Options of `layerNorm` and `rmsNorm`. */
 export interface NormOptions {
   weight?: Tensor;
   bias?: Tensor;
@@ -50,6 +51,7 @@ export function groupNorm(x: Tensor, groups: number, options?: Omit<NormOptions,
   return op('groupNorm').apply([x, weight, bias], [groups, epsilon]);
 }
 
+/** Options of `batchNorm`. */
 export interface BatchNormOptions extends Omit<NormOptions, 'axis'> {
   runningMean?: Tensor;
   runningVar?: Tensor;
@@ -76,6 +78,7 @@ export function batchNorm(x: Tensor, options?: BatchNormOptions): Tensor {
   );
 }
 
+/** Options of `rotary`. */
 export interface RotaryOptions {
   /** They broadcast to the axes of `x` before the last. The default counts along the last of those. */
   positions?: Tensor;
@@ -135,6 +138,7 @@ export function gru(
   return { output, hidden: lastOr(output, hidden) };
 }
 
+/** Options of `attention`. */
 export interface AttentionOptions {
   /** The default is 1 / sqrt(width). */
   scale?: number;
@@ -146,6 +150,7 @@ export interface AttentionOptions {
   bias?: Tensor;
   /** Query i sees no key after i + causalOffset. */
   causal?: boolean;
+  /** The first query's position among the keys. The default is 0. */
   causalOffset?: number;
   /** Query i sees no key before i + causalOffset - window + 1. */
   window?: number;

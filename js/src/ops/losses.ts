@@ -4,6 +4,7 @@ import { choice, optionsOf } from './arguments.js';
 
 const REDUCTIONS = ['mean', 'sum', 'none'] as const;
 
+/** Options of every loss. */
 export interface LossOptions {
   /** Bools or weights, broadcast to the losses. What it hides may hold anything. A mean divides by its sum. */
   mask?: Tensor;
@@ -11,11 +12,13 @@ export interface LossOptions {
   reduction?: (typeof REDUCTIONS)[number];
 }
 
+/** Options of the two cross-entropies. */
 export interface EntropyOptions extends LossOptions {
   /** The share of each target to spread evenly over all classes. */
   labelSmoothing?: number;
 }
 
+/** @inline */
 type Loss<Options> = (predictions: Tensor, targets: Tensor, options?: Options) => Tensor;
 
 function loss(name: string): Loss<EntropyOptions> {

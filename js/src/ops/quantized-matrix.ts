@@ -76,6 +76,7 @@ export class QuantizedMatrix {
     );
   }
 
+  /** Frees the weights. */
   dispose(): void {
     this.panels.dispose();
   }

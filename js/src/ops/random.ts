@@ -41,10 +41,12 @@ export class Generator {
     return { words: this.words };
   }
 
+  /** Goes on from what `state` gave. */
   loadState(state: Readonly<Record<string, Tensor>>): void {
     copy_(this.words, state.words);
   }
 
+  /** Frees the state. */
   dispose(): void {
     this.words.dispose();
   }
@@ -70,12 +72,14 @@ export function seed(value: number | bigint): void {
   else shared.seed(value);
 }
 
+/** Where a draw comes from. Without either, it is the default generator. */
 export interface RandomSource {
   generator?: Generator;
   /** Uses a new generator with this seed, for this call alone. */
   seed?: number | bigint;
 }
 
+/** Options of the functions that make a random tensor. */
 export interface RandomOptions extends RandomSource {
   dtype?: DType;
 }

@@ -6,22 +6,25 @@ import { applyToScalars, type Operand, optionsOf, shapeOf, through } from './arg
 import { gather } from './indexing.js';
 import { flatten } from './shaping.js';
 
+/** Options of every reduction. */
 export interface ReductionOptions {
   /** Keeps the reduced axes, with size 1. */
   keepdims?: boolean;
 }
 
+/** Options of `var` and `std`. */
 export interface VarianceOptions extends ReductionOptions {
   /** Taken off the count before dividing. The default is 0, as in NumPy; PyTorch's is 1. */
   ddof?: number;
 }
 
+/** Options of `norm`. */
 export interface VectorNormOptions extends ReductionOptions {
   /** The default is 2. It may be infinite, and 0 counts what is not zero. */
   ord?: number;
 }
 
-/** Without `axes`, it reduces all of them. */
+/** Without `axes`, it reduces all of them. @inline */
 type Reduction<Options = ReductionOptions> = (
   x: Tensor,
   axes?: Axes | null,
@@ -99,6 +102,7 @@ export const sort = sorting('sort');
 /** The int64 positions that would sort the values. Equal values keep their order. */
 export const argsort = sorting('argsort');
 
+/** Options of `topK`. */
 export interface TopKOptions {
   /** The default is the last. */
   axis?: number;

@@ -9,28 +9,36 @@ import { squeeze, unsqueeze } from './shaping.js';
 /** One number for all axes, or one for each. */
 export type PerAxis = number | readonly number[];
 
+/** How the window of a convolution or a pooling moves. */
 export interface WindowOptions {
+  /** The default is 1 for a convolution, and the window's size for a pooling. */
   stride?: PerAxis;
+  /** The distance between taps. The default is 1. */
   dilation?: PerAxis;
   /** For both ends, or a `[before, after]` per axis. `same` keeps size / stride positions, rounded up. */
   padding?: PerAxis | readonly (readonly [before: number, after: number])[] | 'same' | 'valid';
 }
 
+/** Options of `conv1d`, `conv2d` and `conv3d`. */
 export interface ConvOptions extends WindowOptions {
   bias?: Tensor;
+  /** Splits the channels into so many groups, each with its own filters. The default is 1. */
   groups?: number;
 }
 
+/** Options of the transposed convolutions. */
 export interface ConvTransposeOptions extends ConvOptions {
   /** Added to the sizes of the result. */
   outputPadding?: PerAxis;
 }
 
+/** Options of max pooling. */
 export interface PoolOptions extends WindowOptions {
   /** Keeps a last window that overhangs the edge. */
   ceilMode?: boolean;
 }
 
+/** Options of average pooling. */
 export interface AvgPoolOptions extends PoolOptions {
   /** Whether padding counts toward the divisor. The default is true. */
   countIncludePad?: boolean;
@@ -77,6 +85,7 @@ function convolution(
   };
 }
 
+/** @inline */
 type Conv = (x: Tensor, weight: Tensor, options?: ConvOptions) => Tensor;
 
 /** With a weight of `[outputs, channels / groups, length]`. */
@@ -90,6 +99,7 @@ export const convTranspose1d = convolution('convTranspose', 1);
 /** With a weight of `[channels, outputs / groups, height, width]`. */
 export const convTranspose2d = convolution('convTranspose', 2);
 
+/** @inline */
 type Pool<Options> = (x: Tensor, size: PerAxis, options?: Options) => Tensor;
 
 function pooling(name: string, axes: number): Pool<AvgPoolOptions> {
@@ -114,6 +124,7 @@ export const avgPool2d = pooling('avgPool', 2);
 const RESIZE_MODES = ['nearest', 'bilinear', 'bicubic', 'area'] as const;
 const MAPPINGS = ['halfPixel', 'alignCorners', 'asymmetric'] as const;
 
+/** Options of `resize`. */
 export interface ResizeOptions {
   /** As in PyTorch's `interpolate`, for any number of axes. The default is `bilinear`. */
   mode?: (typeof RESIZE_MODES)[number];

@@ -75,6 +75,7 @@ export class WeightAverage implements Stateful {
     });
   }
 
+  /** Frees the averages, and leaves the parameters. */
   dispose(): void {
     dispose(this.averages);
   }

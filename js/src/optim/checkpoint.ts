@@ -22,6 +22,7 @@ const RANDOM_PART = '__random__';
 /** What to save, by name: `{ model, optimizer }`. A part may also be a tensor, or a nesting of them. */
 export type CheckpointParts = Readonly<Record<string, object>>;
 
+/** Strings that are saved with a checkpoint. */
 export type Metadata = Record<string, string>;
 
 function isStateful(part: unknown): part is Stateful {

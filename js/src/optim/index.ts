@@ -1,4 +1,7 @@
-// fourlane/optim: optimisers, schedules and checkpoints, on the package's public API.
+/**
+ * Optimisers, schedules and checkpoints, on the package's public API.
+ * @module fourlane/optim
+ */
 
 export type { Stateful } from '../training/state.js';
 export * from './average.js';

@@ -23,6 +23,7 @@ import {
 import { clipByNorm, clipByValue } from './clipping.js';
 import type { Schedule } from './schedules.js';
 
+/** Options of every optimiser. One that is not known is an error. */
 export interface OptimizerOptions {
   /** A number, or a function of the number of steps taken so far. */
   learningRate?: number | Schedule;
@@ -173,8 +174,11 @@ export abstract class Optimizer<Parameters = unknown> implements Stateful {
 
 allowUsing(Optimizer.prototype);
 
+/** Options of `SGD`. */
 export interface SGDOptions extends OptimizerOptions {
+  /** The default is 0. */
   momentum?: number;
+  /** It counts only with momentum. The default is false. */
   nesterov?: boolean;
 }
 
@@ -210,6 +214,7 @@ export class Adagrad<Parameters> extends Optimizer<Parameters> {
   }
 }
 
+/** Options of `Adam` and `AdamW`. */
 export interface AdamOptions extends OptimizerOptions {
   /** The default is [0.9, 0.999]. */
   betas?: readonly [number, number];

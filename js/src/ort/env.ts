@@ -1,3 +1,4 @@
+/** ONNX Runtime's settings. Only `wasm.numThreads` and `wasm.proxy` have an effect. */
 export interface Env {
   wasm: {
     /** The default is one per core. It counts only if Fourlane is not running yet. */
@@ -21,6 +22,7 @@ export interface Env {
   readonly webgpu: Record<string, unknown>;
 }
 
+/** The settings for sessions that are created from now on. */
 export const env: Env = {
   wasm: {},
   // The version of the API that this follows.

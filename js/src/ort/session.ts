@@ -10,12 +10,16 @@ type Feed = Pick<Tensor, 'type' | 'dims' | 'data'>;
 
 /* eslint-disable @typescript-eslint/no-namespace -- ONNX Runtime's types are named like this. */
 export declare namespace InferenceSession {
+  /** Tensors by name. */
   type OnnxValueMapType = Readonly<Record<string, Tensor>>;
+  /** A run's inputs, by name. */
   type FeedsType = Readonly<Record<string, Feed>>;
   /** Names, or an object in which a name has null or a tensor to be filled. */
   type FetchesType = readonly string[] | Readonly<Record<string, Feed | null>>;
+  /** A run's outputs, by name. */
   type ReturnType = OnnxValueMapType;
 
+  /** Those that only tune ONNX Runtime are accepted, and have no effect. */
   interface SessionOptions extends Partial<Record<IgnoredSessionOption, unknown>> {
     freeDimensionOverrides?: Readonly<Record<string, number>>;
     /** A string is both the name in the model and the path or URL. */
@@ -34,16 +38,19 @@ export declare namespace InferenceSession {
     activeLoraAdapters?: readonly unknown[];
   };
 
+  /** An input or output that is a tensor. A size that may vary is a name. */
   interface TensorValueMetadata {
     readonly name: string;
     readonly isTensor: true;
     readonly type: Tensor.Type;
     readonly shape: readonly (number | string)[];
   }
+  /** An input or output that is a sequence or an optional. */
   interface NonTensorValueMetadata {
     readonly name: string;
     readonly isTensor: false;
   }
+  /** What the model declares of an input or output. */
   type ValueMetadata = TensorValueMetadata | NonTensorValueMetadata;
 }
 /* eslint-enable @typescript-eslint/no-namespace */
@@ -120,6 +127,7 @@ function fromEngine(name: string, value: fl.ModelValue, target: Feed | null): Te
   return target as Tensor;
 }
 
+/** A loaded ONNX model. */
 export class InferenceSession {
   readonly inputNames: readonly string[];
   readonly outputNames: readonly string[];
@@ -135,7 +143,9 @@ export class InferenceSession {
     this.outputMetadata = model.outputs.map(metadataOf);
   }
 
+  /** Loads a model from any source that `loadModel` takes. */
   static create(source: fl.Source, options?: Options): Promise<InferenceSession>;
+  /** Loads a model from part of a buffer. */
   static create(
     buffer: ArrayBufferLike,
     byteOffset: number,
@@ -170,10 +180,12 @@ export class InferenceSession {
     );
   }
 
+  /** Gives every output. */
   run(
     feeds: InferenceSession.FeedsType,
     options?: InferenceSession.RunOptions,
   ): Promise<InferenceSession.ReturnType>;
+  /** Gives the outputs that `fetches` names. */
   run(
     feeds: InferenceSession.FeedsType,
     fetches: InferenceSession.FetchesType,
@@ -210,6 +222,7 @@ export class InferenceSession {
     }
   }
 
+  /** Frees the model. */
   release(): Promise<void> {
     this.model.dispose();
     return Promise.resolve();
@@ -220,6 +233,7 @@ export class InferenceSession {
     return;
   }
 
+  /** Does nothing. */
   endProfiling(): void {
     return;
   }

@@ -6,6 +6,7 @@ const { invalid } = internals;
 
 /* eslint-disable @typescript-eslint/no-namespace -- ONNX Runtime's types are named like this. */
 export declare namespace Tensor {
+  /** The array that holds each element type. */
   interface DataTypeMap {
     float32: Float32Array;
     float64: Float64Array;
@@ -24,21 +25,27 @@ export declare namespace Tensor {
     int4: Int8Array;
     uint4: Uint8Array;
   }
+  /** The name of an element type. */
   type Type = keyof DataTypeMap;
+  /** The array of any element type. */
   type DataType = DataTypeMap[Type];
+  /** It is `none` once the tensor is disposed of. */
   type DataLocation = 'none' | 'cpu';
 }
 /* eslint-enable @typescript-eslint/no-namespace */
 
+/** A tensor whose element type is known. */
 export interface TypedTensor<T extends Tensor.Type> {
   readonly type: T;
   readonly dims: readonly number[];
   readonly size: number;
   readonly data: Tensor.DataTypeMap[T];
   readonly location: Tensor.DataLocation;
+  /** Gives `data`. */
   getData(releaseData?: boolean): Promise<Tensor.DataTypeMap[T]>;
   /** Shares the data. */
   reshape(dims: readonly number[]): TypedTensor<T>;
+  /** Lets go of the data. */
   dispose(): void;
 }
 
@@ -50,6 +57,7 @@ type Elements = readonly (number | bigint | boolean | string)[];
 type Implied = Exclude<Tensor.Type, 'float16' | 'bool' | 'string' | 'int4' | 'uint4'>;
 type TypeOf<Data> = { [T in Implied]: Data extends Tensor.DataTypeMap[T] ? T : never }[Implied];
 
+/** The forms of `new Tensor`. Without `dims`, it makes a vector. */
 export interface TensorConstructor {
   new <T extends Tensor.Type>(
     type: T,

@@ -1,8 +1,10 @@
+/** The wasm instructions in use: SIMD128 alone, or relaxed SIMD too. */
 export type Build = 'simd128' | 'relaxed';
 
 /** A URL, a path in Node, bytes, or a compiled module. */
 export type WasmSource = string | URL | ArrayBuffer | ArrayBufferView | WebAssembly.Module;
 
+/** Options of `init`. */
 export interface InitOptions {
   /** How many threads work on a call. The default is the host's cores, up to 8. */
   threads?: number;
@@ -12,6 +14,7 @@ export interface InitOptions {
   wasm?: WasmSource;
 }
 
+/** What `init` chose. */
 export interface RuntimeInfo {
   build: Build;
   threads: number;

@@ -17,8 +17,10 @@ import { Layout } from './layout.js';
 import type { Element } from './read.js';
 import { Tensor } from './tensor.js';
 
+/** What `tensor` copies its values from. */
 export type TensorSource = Element | ArrayBufferView | readonly TensorSource[];
 
+/** Options of `tensor`. */
 export interface TensorOptions {
   /** By default that of a typed array; bool for booleans, int64 for bigints, and otherwise float32. */
   dtype?: DType;

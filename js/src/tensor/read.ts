@@ -6,7 +6,9 @@ import { requireEngine } from '../runtime/engine.js';
 import { gatherBytes } from './operand.js';
 import type { Tensor } from './tensor.js';
 
+/** One value: a bigint for 64-bit integers, a boolean for bool, and otherwise a number. */
 export type Element = number | bigint | boolean;
+/** One level of arrays for each axis. */
 export type NestedElements = Element | NestedElements[];
 
 /** Reads the element at an offset in the storage. It is valid until the next native call. */

@@ -41,10 +41,12 @@ export class Tensor {
     tracking.made?.push(this);
   }
 
+  /** The type of the elements. */
   get dtype(): DType {
     return this.layout.dtype;
   }
 
+  /** The size of each axis. */
   get shape(): readonly number[] {
     return this.layout.shape;
   }
@@ -59,6 +61,7 @@ export class Tensor {
     return this.layout.size;
   }
 
+  /** Whether `dispose` or a `scope` has freed it. */
   get disposed(): boolean {
     return this.cell === null;
   }
@@ -103,6 +106,7 @@ export class Tensor {
     return { dtype: this.dtype, shape: this.shape, data };
   }
 
+  /** The dtype, the shape and the values. Past 1,000 elements, only the ends of long axes show. */
   toString(): string {
     return format(this);
   }

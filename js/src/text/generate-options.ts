@@ -18,6 +18,7 @@ export interface Sampling {
   seed: number;
 }
 
+/** Options of a language model's `generate`. */
 export interface GenerateOptions extends Partial<Sampling> {
   /** By default, it goes on until the model ends its text or the context is full. */
   maxTokens?: number;

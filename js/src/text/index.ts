@@ -1,3 +1,8 @@
+/**
+ * GGUF language models, and translation.
+ * @module fourlane/text
+ */
+
 /// <reference lib="esnext.disposable" preserve="true" />
 
 export { loadTranslator } from './translator.js';

@@ -19,6 +19,7 @@ import type { DetokenizeOptions, TokenizeOptions } from './tokenizer.js';
 /** An array, or a typed array of 32 bits or fewer. */
 export type TokenIds = ArrayLike<number>;
 
+/** One turn of a conversation. */
 export interface Message {
   /** Usually `'system'`, `'user'` or `'assistant'`. */
   role: string;
@@ -27,6 +28,7 @@ export interface Message {
   tool_calls?: readonly unknown[];
 }
 
+/** How messages become a prompt. */
 export interface TemplateOptions {
   /** A Jinja template to use in place of the file's. */
   template?: string;
@@ -34,6 +36,7 @@ export interface TemplateOptions {
   variables?: Readonly<Record<string, unknown>>;
 }
 
+/** Options of a language model's `chat`. */
 export interface ChatOptions extends GenerateOptions, TemplateOptions {}
 
 type Link = Channel<LanguageSession>;
@@ -103,6 +106,7 @@ export class LanguageModel {
     });
   }
 
+  /** The ids of a text. */
   tokenize(text: string, { addSpecial, controlTokens }: TokenizeOptions = {}): Promise<number[]> {
     return this.owner.call('tokenize', undefined, (link, cancellation) => {
       if (typeof text !== 'string')
@@ -118,6 +122,7 @@ export class LanguageModel {
     );
   }
 
+  /** The text of ids. */
   detokenize(ids: TokenIds, { controlTokens }: DetokenizeOptions = {}): Promise<string> {
     return this.owner.call('detokenize', undefined, (link, cancellation) =>
       link.call(

@@ -12,6 +12,7 @@ import { type DetokenizeOptions, type TokenizeOptions, Tokenizer } from './token
 /** `logits` computes so many rows at a time, so that the heap need not hold them all. */
 const LOGIT_ROWS = 128;
 
+/** What a language model says of itself. */
 export interface LanguageModelInfo extends DecoderSizes {
   readonly architecture: string;
   /** Empty if the file gives none. */

@@ -17,6 +17,7 @@ import { LanguageSession } from './language-session.js';
 import { openChannel } from './open.js';
 import { Shard } from './shard.js';
 
+/** Options of `loadLanguageModel`. */
 export interface LanguageModelOptions
   extends DecoderOptions, Omit<LoadOptions, 'outputs' | 'sizes' | 'externalData'> {}
 

@@ -4,6 +4,7 @@
  */
 export type StopReason = 'eos' | 'stop' | 'length' | 'context';
 
+/** One of the likeliest tokens at a step. */
 export interface Alternative {
   id: number;
   /** The token alone, so a part of a character shows as U+FFFD. */
@@ -11,6 +12,7 @@ export interface Alternative {
   logProbability: number;
 }
 
+/** One step of a generation. */
 export interface GeneratedToken {
   id: number;
   /** The whole characters that this token completes, if any. It may include text that was held back. */

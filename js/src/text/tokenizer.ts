@@ -2,6 +2,7 @@ import { findSpelling, type Spelling, utf8 } from './spelling.js';
 import { type Metadata, TokenType, Vocabulary } from './vocabulary.js';
 import { WholeTokens } from './whole-tokens.js';
 
+/** Options of a language model's `tokenize`. */
 export interface TokenizeOptions {
   /** Whether BOS and EOS are added where the file asks for them. The default is true. */
   addSpecial?: boolean;
@@ -9,6 +10,7 @@ export interface TokenizeOptions {
   controlTokens?: boolean;
 }
 
+/** Options of a language model's `detokenize`. */
 export interface DetokenizeOptions {
   /** Whether control tokens are written out. The default is false. */
   controlTokens?: boolean;

@@ -14,6 +14,7 @@ import {
 } from './translator-settings.js';
 import { TranslatorTokenizer } from './translator-tokenizer.js';
 
+/** What a translation model says of itself. */
 export interface TranslatorInfo {
   /** The `model_type` of config.json, such as `marian` or `t5`. */
   architecture: string;
@@ -23,6 +24,7 @@ export interface TranslatorInfo {
   prefixes: string[];
 }
 
+/** One translation of a sentence. */
 export interface Hypothesis {
   text: string;
   /** The log-probability, divided by the length to the power `lengthPenalty`. Absent with one beam. */
@@ -31,6 +33,7 @@ export interface Hypothesis {
   truncated: boolean;
 }
 
+/** A sentence, with its alternative translations. */
 export interface TranslatedSentence extends Piece {
   /** The best first. */
   translations: Hypothesis[];

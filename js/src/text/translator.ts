@@ -15,6 +15,7 @@ import {
 import { checkOptions, type SearchOptions } from './translator-settings.js';
 import { LANGUAGE_CODE } from './translator-tokenizer.js';
 
+/** Options of `loadTranslator`. */
 export interface TranslatorOptions extends SourceOptions {
   /** Takes the 8-bit files, whose names end in `_quantized.onnx`. The default is false. */
   quantized?: boolean;
@@ -29,11 +30,13 @@ export interface TranslatorOptions extends SourceOptions {
   shortlist?: string | Iterable<number>;
 }
 
+/** Options of a translator's `translate`. */
 export interface TranslateOptions extends SearchOptions {
   /** Stops the work. The call rejects with the signal's reason. */
   signal?: AbortSignal;
 }
 
+/** Options of a translator's `nBest`. */
 export interface NBestOptions extends TranslateOptions {
   /** The most translations of each sentence. The default is one per beam. */
   count?: number;

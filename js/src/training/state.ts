@@ -4,7 +4,9 @@ export type State = Readonly<Record<string, Tensor>>;
 
 /** What a checkpoint can hold: a module, an optimiser, a weight average or a generator. */
 export interface Stateful {
+  /** The tensors that a checkpoint saves, by name. */
   state(): Record<string, Tensor>;
+  /** Copies in what `state` gave. */
   loadState(state: State): void;
 }
 

@@ -10,6 +10,7 @@ import { isPlainObject, mapLeaves, mapTensors, tensorsOf } from './tree.js';
 
 const MAX_TRACES = 16;
 
+/** What `compile` gives. */
 export interface Compiled<Args extends unknown[], Result> extends Disposable {
   (...args: Args): Result;
   /** What the latest call ran after optimisation, in order: for seeing what was fused. */

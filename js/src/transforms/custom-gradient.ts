@@ -6,6 +6,7 @@ import { disposeUnlessKept, scope } from '../tensor/scope.js';
 import { Tensor, tracking } from '../tensor/tensor.js';
 import { takeIds, viewWithId } from './ids.js';
 
+/** What the function given to `customGradient` returns. */
 export interface ValueWithGradient {
   value: Tensor;
   /** From the gradient of the value, that of each input. `null` stands for zero. */
