@@ -68,6 +68,8 @@ describe('making a tensor', () => {
     [() => fl.tensor([300], { dtype: 'uint8' }), 'invalid_argument', /300 does not fit in uint8/],
     [() => fl.tensor([NaN], { dtype: 'int64' }), 'invalid_argument', /NaN does not fit/],
     [() => fl.tensor([1], { shape: [-1] }), 'invalid_argument', /not negative/],
+    [() => fl.tensor([1, 2], [2, 1]), 'invalid_argument', /\{ shape, dtype \}, not Array/],
+    [() => fl.tensor([1], 'int32'), 'invalid_argument', /not String/],
   ])('refuses %s', (make, code, message) => {
     expect(make).toThrow(fourlaneError(code, message));
   });

@@ -36,6 +36,9 @@ const MAX_BYTES = 2 ** 31 - 2 ** 21;
  * rounding numbers to a 16-bit float.
  */
 export function tensor(values: TensorSource, options: TensorOptions = {}): Tensor {
+  // Other libraries take the shape or the dtype here, and it would be ignored.
+  if (Array.isArray(options) || typeof options === 'string')
+    throw invalid('tensor', `expected options such as { shape, dtype }, not ${classOf(options)}`);
   const ownType = DTYPE_OF_ARRAY_CLASS[classOf(values)];
   const { elements, shape } =
     ownType === undefined
