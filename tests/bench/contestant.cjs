@@ -1,62 +1,30 @@
 // One runtime's side of the benchmark. It runs in a Node process, or a page, of its own.
 
-const { runFourlane, runOrt, toTensor } = require('../support/runners.cjs');
-const { mapValues } = require('../support/values.cjs');
 const { EAGER_CASES } = require('./eager-cases.cjs');
 const { EAGER_RUNTIMES } = require('./eager-runtimes.cjs');
+const { ortRuntime, WAYS } = require('./model-runtimes.cjs');
 const { inputsOf, OPERATOR_CASES } = require('./operator-cases.cjs');
 const { TEXT_RUNTIMES } = require('./text-runtimes.cjs');
 const { TRANSLATION_RUNTIMES } = require('./translation-runtimes.cjs');
 const { webProbes } = require('./web-probes.cjs');
-const { WORKLOADS } = require('./workloads.cjs');
+const { openWorkload } = require('./workloads.cjs');
 
 const TINY = [1, 2, 3, 4];
 
 const RUNTIMES = {
-  fourlane: async (fl, threads, load) => ({
+  fourlane: async (fl, threads, load, way) => ({
     ...EAGER_RUNTIMES.fourlane(fl, await load('optim')),
     info: await fl.init({ threads }),
-    async prepare(workload, source) {
-      const inputs = workload.inputs();
-      if (workload.eager) {
-        const tensors = mapValues(inputs, ({ data, shape }) => fl.tensor(data, { shape }));
-        const output = () => fl.scope(() => workload.eager(tensors).data());
-        const run = workload.copiesOut ? output : () => workload.eager(tensors).dispose();
-        return { run, output, release: () => fl.dispose(tensors) };
-      }
-      const model = await fl.loadModel(source, { cache: false });
-      const carried = Object.keys(inputs).filter((name) => workload.carried?.test(name));
-      for (const name of carried) inputs[name] = toTensor(fl, inputs[name]);
-      return {
-        run: async () => Object.values(await runFourlane(fl, model, inputs))[0].data,
-        release() {
-          fl.dispose(inputs);
-          model.dispose();
-        },
-        isAsync: true,
-      };
-    },
+    prepare: async (workload, source) => WAYS[way ?? 'default'](fl, workload, source),
     languageModel: async (...args) => TEXT_RUNTIMES.fourlane(await load('text'))(...args),
     translator: async (...args) => TRANSLATION_RUNTIMES.fourlane(await load('text'))(...args),
     tiny: () => fl.tensor(TINY),
     add: (a, b) => a.add(b),
   }),
 
-  ort: (ort, threads) => {
-    ort.env.wasm.numThreads = threads;
-    ort.env.logLevel = 'error';
-    return {
-      async prepare(workload, source) {
-        const inputs = workload.inputs();
-        const session = await ort.InferenceSession.create(source);
-        return {
-          run: async () => Object.values(await runOrt(ort, session, inputs))[0].data,
-          release: () => session.release(),
-          isAsync: true,
-        };
-      },
-    };
-  },
+  ort: ortRuntime,
+  ortNode: ortRuntime,
+  'fourlane/ort': ortRuntime,
 
   // Transformers.js is given the ONNX Runtime above, which in Node it would not choose.
   transformers: (ort, threads, load) => {
@@ -87,6 +55,15 @@ const RUNTIMES = {
   native: (...args) => ({ languageModel: TEXT_RUNTIMES.native(...args) }),
 };
 
+/** As much of an output as is worth sending to be compared. */
+function sampleOf(result, summarise = (output) => output) {
+  const output = summarise(result);
+  const step = Math.ceil(output.length / 5000) | 1;
+  return Array.from({ length: Math.ceil(output.length / step) }, (_, i) =>
+    Number(output[i * step]),
+  );
+}
+
 /**
  * The commands that the referee sends. `load` gives a runtime's module, `locate` a file's source,
  * and `read` a source's bytes.
@@ -96,38 +73,29 @@ function contestant({ load, locate, read }) {
   let job;
 
   /** Gives a sample of the output and the time of the first call, or null if there is no such job. */
-  async function begin(makeJob, summarise = (output) => output) {
+  async function begin(makeJob, summarise) {
     await job?.release();
     job = await makeJob();
     if (job === undefined) return null;
     const start = performance.now();
     const result = await (job.output ?? job.run)();
     const first = performance.now() - start;
-    const output = summarise(result);
-    const step = Math.ceil(output.length / 5000) | 1;
-    return {
-      first,
-      sample: Array.from(
-        output.filter((_, i) => i % step === 0),
-        Number,
-      ),
-    };
+    return { first, sample: sampleOf(result, summarise) };
   }
 
   return {
     ...webProbes({ load, locate }),
 
-    async start(name, threads) {
-      runtime = await RUNTIMES[name](await load(name), threads, load);
+    async start(name, threads, way) {
+      runtime = await RUNTIMES[name](await load(name), threads, load, way);
       return runtime.info;
     },
 
-    async prepare(index) {
-      const { file, dataFile, inputs, summarise, ...rest } = WORKLOADS[index];
-      const data = dataFile && new Uint8Array(await read(locate(dataFile)));
-      const workload = { ...rest, inputs: () => inputs(data) };
-      return begin(() => runtime.prepare(workload, locate(file)), summarise);
+    async prepare(name) {
+      const workload = await openWorkload(name, (file) => read(locate(file)));
+      return begin(() => runtime.prepare(workload, locate(workload.file)), workload.summarise);
     },
+    footprint: () => job.footprint(),
     prepareOperator(index, size, file) {
       const { operandsAt, gives } = OPERATOR_CASES[index];
       const workload = { inputs: () => inputsOf(operandsAt(size)) };
@@ -201,4 +169,4 @@ function contestant({ load, locate, read }) {
   };
 }
 
-module.exports = { contestant };
+module.exports = { contestant, sampleOf };

@@ -50,6 +50,7 @@ async function servePage(folders) {
     external: [
       '/web.mjs',
       '/optim.mjs',
+      '/ort.mjs',
       '/text.mjs',
       '/ort.wasm.min.mjs',
       '/wllama*',

@@ -17,6 +17,8 @@ const MODULES = {
   pipelines: () => require(locate('@huggingface/transformers/dist/transformers.node.cjs')),
   jax: () => require('@jax-js/jax'),
   ort: () => require('onnxruntime-web'),
+  ortNode: () => require(locate('onnxruntime-node')),
+  'fourlane/ort': () => require('fourlane/ort'),
   tfjs: () => {
     require('@tensorflow/tfjs-backend-wasm');
     require('@tensorflow/tfjs-layers'); // It registers the gradients.

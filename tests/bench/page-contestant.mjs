@@ -14,6 +14,7 @@ const MODULES = {
     return import('@jax-js/jax');
   },
   ort: () => import('/ort.wasm.min.mjs'),
+  'fourlane/ort': () => import('/ort.mjs'),
   tfjs: async () => {
     (await import('@tensorflow/tfjs-backend-wasm')).setWasmPaths('/');
     await import('@tensorflow/tfjs-layers'); // It registers the gradients.

@@ -6,7 +6,7 @@ import { relativeError } from '../support/values.cjs';
 
 /** In milliseconds. The pause lets the last contestant's threads stop spinning. */
 export const THOROUGH = { warmUp: 700, turn: 250, rounds: 7, pause: 60 };
-export const MODERATE = { warmUp: 400, turn: 150, rounds: 3, pause: 60 };
+export const MODERATE = { warmUp: 400, turn: 100, rounds: 3, pause: 40 };
 export const BRIEF = { warmUp: 60, turn: 12, rounds: 3, pause: 1 };
 /** For hundreds of short jobs, where the least time is steadier than the median. */
 export const GLANCE = { warmUp: 20, turn: 3, groups: 3, rounds: 3, pause: 0, isLeast: true };
@@ -31,7 +31,7 @@ export function printHeader(...titles) {
 
 /**
  * Gives each contestant's median time and the time of its first call. One that cannot do the work,
- * or is a hundred times slower than another, has an infinite time.
+ * or is slow and a hundred times slower than another, has an infinite time.
  */
 export async function race(
   contestants,
@@ -53,7 +53,9 @@ export async function race(
     });
   }
   const fastestPeer = Math.min(...entries.slice(1).map(({ warm }) => warm));
-  const racing = entries.filter(({ warm }, index) => index === 0 || warm < 100 * fastestPeer);
+  const racing = entries.filter(
+    ({ warm }, index) => index === 0 || warm < Math.max(turn, 100 * fastestPeer),
+  );
   for (let round = 0; round < rounds; round++) {
     for (const { send, times } of racing) {
       await sleep(pause);
@@ -66,16 +68,26 @@ export async function race(
   }));
 }
 
-export async function withContestants(host, names, threads, body) {
-  const contestants = await Promise.all(names.map((name) => host.spawn(name)));
-  try {
-    const [info] = await Promise.all(
-      names.map((name, index) => contestants[index].send('start', name, threads)),
-    );
-    if (info.threads !== threads)
+/** Each entrant is { host, name, threads }, and may name one of model-runtimes.cjs's ways. */
+export async function withEntrants(entrants, body) {
+  const contestants = await Promise.all(entrants.map(({ host, name }) => host.spawn(name)));
+  const start = async ({ name, threads, way }, index) => {
+    const info = await contestants[index].send('start', name, threads, way);
+    if (info && info.threads !== threads)
       throw new Error(`running on ${info.threads} threads: ${info.threadsReason}`);
-    await body(contestants, info);
+    return info;
+  };
+  try {
+    const [info] = await Promise.all(entrants.map(start));
+    return await body(contestants, info);
   } finally {
     await Promise.all(contestants.map(({ close }) => close()));
   }
+}
+
+export function withContestants(host, names, threads, body) {
+  return withEntrants(
+    names.map((name) => ({ host, name, threads })),
+    body,
+  );
 }

@@ -1,6 +1,6 @@
 // The workloads that are real models. `npm run models` puts their files in the cache folder.
 
-const { ARCHITECTURES } = require('../models/architectures.cjs');
+const { ARCHITECTURES, audio, llama } = require('../models/architectures.cjs');
 const { FILES } = require('../models/files.cjs');
 const { caches, DECODERS } = require('../models/decoders.cjs');
 const { loudness } = require('../models/loudness.cjs');
@@ -20,7 +20,6 @@ const workload = (name, key, inputs, tolerance) => ({
   file: FILES[key],
   inputs,
   tolerance,
-  isRealModel: true,
   // In a real loop these are tensors that an earlier run gave, not arrays to make tensors of.
   carried: /^past_key_values|^encoder_hidden_states/,
 });
@@ -112,4 +111,22 @@ const REAL_MODELS = [
   ),
 ];
 
-module.exports = { miniLmInputs, REAL_MODELS };
+/** The same model on inputs of a usual size, and as `larger` on ten times that. */
+function growing(name, key, size, inputs) {
+  const at = (count) => workload(`${name} ${count}`, key, () => inputs(count));
+  return { ...at(size), larger: at(10 * size) };
+}
+
+const batchOf = (shape) => (batch) => ({ pixel_values: random([batch, ...shape]) });
+
+const GROWING_MODELS = [
+  growing('MiniLM, 64 tokens, batch', 'miniLm', 1, (batch) => miniLmInputs([batch, 64])),
+  growing('MiniLM, length', 'miniLm', 50, (length) => miniLmInputs([1, length])),
+  growing('ResNet-18, batch', 'resNet', 1, batchOf([3, 224, 224])),
+  growing('MobileNetV2, batch', 'mobileNet', 1, batchOf([3, 224, 224])),
+  growing('U-Net, height', 'uNet', 64, (height) => batchOf([3, height, 128])(1)),
+  growing('wav2vec 2.0, seconds', 'wav2vec2', 2, (seconds) => audio(seconds)()),
+  growing('Llama prompt, length', 'llama', 64, (length) => llama(length, 8)()),
+];
+
+module.exports = { GROWING_MODELS, miniLmInputs, REAL_MODELS };

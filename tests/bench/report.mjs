@@ -8,6 +8,7 @@ import { format, resolveConfig } from 'prettier';
 
 import { ROOT } from '../../js/scripts/shell.mjs';
 import { chart } from './chart.mjs';
+import { summarise } from './summary.mjs';
 
 const PAGE = join(ROOT, 'docs/performance.md');
 const CHARTED = 'Chromium, 1';
@@ -41,21 +42,20 @@ function readTable(page, table) {
   );
 }
 
-function withCells(page, table) {
+function withCell(page, { table, row, column, text }) {
   const [titles, ...rows] = readTable(page, table);
-  for (const { row, column, text } of cells.filter((cell) => cell.table === table)) {
-    if (!titles.includes(column)) titles.push(column);
-    if (!rows.some(([name]) => name === row)) rows.push([row]);
-    rows.find(([name]) => name === row)[titles.indexOf(column)] = text;
-  }
+  if (!titles.includes(column)) titles.push(column);
+  if (!rows.some(([name]) => name === row)) rows.push([row]);
+  rows.find(([name]) => name === row)[titles.indexOf(column)] = text;
   const line = (list) => `|${titles.map((_, i) => list[i] ?? '').join('|')}|\n`;
   const rule = titles.map((_, i) => (i === 0 ? '-' : '-:'));
   return page.replace(patternOf(table), () => [titles, rule, ...rows].map(line).join(''));
 }
 
 export async function writeReport() {
-  const tables = [...new Set(cells.map(({ table }) => table))];
-  const page = tables.reduce(withCells, await readFile(PAGE, 'utf8'));
+  const measured = cells.reduce(withCell, await readFile(PAGE, 'utf8'));
+  const summary = summarise(readTable(measured, 'models'), readTable(measured, 'times'));
+  const page = summary.reduce(withCell, measured);
   await writeFile(PAGE, await format(page, { ...(await resolveConfig(PAGE)), filepath: PAGE }));
   const groups = Object.entries(PEERS).map(([table, title]) => {
     const [titles, ...rows] = readTable(page, table);

@@ -24,6 +24,9 @@ const PEER_FOLDER = `transformers-js-${VERSION}`;
 
 export const TRANSFORMERS_MODULES = cachePath('tools', PEER_FOLDER, 'node_modules');
 
+export const installTransformersPeer = () =>
+  installOnce(PEER_FOLDER, (folder) => installTransformers(folder, VERSION));
+
 const ROWS = [false, true].flatMap((quantized) =>
   Object.keys(TEXTS).map((text) => ({
     name: `T5-small ${quantized ? 'int8' : 'f32'}, ${text}`,
@@ -59,7 +62,7 @@ export async function benchmarkTranslation(host, { isWanted, threadCounts }) {
   const rows = ROWS.filter(({ name }) => isWanted(name));
   if (rows.length === 0) return;
   await run(process.execPath, ['tests/models/prepare.mjs', '^t5(En|De)coder']);
-  await installOnce(PEER_FOLDER, (folder) => installTransformers(folder, VERSION));
+  await installTransformersPeer();
   for (const threads of threadCounts) {
     await withContestants(
       host,

@@ -9,6 +9,7 @@ import { serve } from '../support/browser.cjs';
 import { model } from '../support/onnx.cjs';
 import { random, relativeError } from '../support/values.cjs';
 import { figure, median, printHeader, printRow, ratio } from './race.mjs';
+import { record } from './report.mjs';
 import { TINY } from './web-probes.cjs';
 
 const STARTS = 7;
@@ -17,7 +18,14 @@ const LARGEST_TENSOR_BYTES = 30522 * 384 * 4;
 /** Linux counts a process's time in these. */
 const TICK_MS = 10;
 
-const megabytes = (bytes) => figure(bytes / 1e6);
+const megabytes = (bytes) => `${Math.round(bytes / 1e6)} MB`;
+const milliseconds = (time) => `${Math.round(time)} ms`;
+
+/** Prints a row of the table of an app, and records it. */
+function note(host, row, text) {
+  printRow(row.padEnd(62), text);
+  record('app', row, host.label, text);
+}
 
 async function residentBytes(pid, field = 'VmRSS') {
   const status = await readFile(`/proc/${pid}/status`, 'utf8');
@@ -41,8 +49,8 @@ async function inFreshProcess(host, use) {
 async function timeStarts(host) {
   const entries = [
     ['onnxruntime-web', 'ort'],
-    ['Fourlane, worker: false', 'fourlane', { worker: false }],
-    ['Fourlane, worker: true', 'fourlane', { worker: true }],
+    ['without the worker', 'fourlane', { worker: false }],
+    ['in the worker', 'fourlane', { worker: true }],
   ].map(([title, ...message]) => ({ title, message, times: [] }));
   let expected;
   for (let round = 0; round < STARTS; round++) {
@@ -57,9 +65,11 @@ async function timeStarts(host) {
       times.push(time);
     }
   }
-  printHeader('Import to first result', 'ms', 'Speed-up');
-  for (const { title, times } of entries)
-    printRow(title, figure(median(times)), ratio(median(entries[0].times) / median(times)));
+  const [peer, ...ours] = entries.map(({ title, times }) => ({ title, time: median(times) }));
+  for (const { title, time } of ours) {
+    const gain = `${ratio(peer.time / time)} ${peer.title}`;
+    note(host, `Import to a tiny model's first result, ${title}`, `${figure(time)} ms, ${gain}`);
+  }
 }
 
 /** Gives the longest stall, and the most memory that the load added. */
@@ -73,28 +83,31 @@ async function measureLoad({ send, findPid }, url, cache) {
   return { stall, pid, before, peak: (await residentBytes(pid, 'VmHWM')) - before };
 }
 
-async function measureLife(contestant, url) {
+async function measureLife(host, contestant, url) {
   const { send } = contestant;
   const { pid, before } = await measureLoad(contestant, url, 'off');
-  printHeader('MiniLM in the worker', 'Measured');
-  printRow('Longest stall in a run, ms', figure(await send('runMiniLm')));
-  printRow('Abort to the next result, ms', figure(await send('cancel')));
+  note(host, 'Longest stall in a run', milliseconds(await send('runMiniLm')));
+  note(host, 'From an abort to the next result', milliseconds(await send('cancel')));
   await sleep(2000);
   const busy = await processorTime(pid);
   await sleep(2000);
-  printRow('CPU in 2 s of idling, ms', String((await processorTime(pid)) - busy));
-  printRow('Memory added, MB', megabytes((await residentBytes(pid)) - before));
+  note(host, 'CPU time in 2 s of idling', milliseconds((await processorTime(pid)) - busy));
+  note(
+    host,
+    'Memory added by the load and the runs',
+    megabytes((await residentBytes(pid)) - before),
+  );
   await send('dispose');
   // Chromium takes up to 2 s to end a thread that is asleep in wasm.
   await sleep(5000);
-  printRow('Left after dispose, MB', megabytes((await residentBytes(pid)) - before));
+  note(host, 'Memory left after `dispose`', megabytes((await residentBytes(pid)) - before));
 }
 
 /** The first folder is for scratch files, and the second holds the models. */
 export async function benchmarkWeb(host, folders) {
   const layer = (g, x) => g.Relu(g.MatMul(x, random([16, 16])), { name: 'y' });
   await writeFile(join(folders[0], TINY.file), model(TINY.inputs, layer));
-  console.log(`\n${host.name}, default threads.`);
+  printHeader(`${host.name}, default threads`.padEnd(62), 'Measured');
   await timeStarts(host);
   if (process.platform !== 'linux') return console.log('\nThe rest needs Linux, for its /proc.');
 
@@ -110,13 +123,17 @@ export async function benchmarkWeb(host, folders) {
     ['the cache', url, 'warm'],
   ];
   try {
-    printHeader('Loading MiniLM from', 'Stall, ms', 'Peak, MB', 'Allowed');
+    note(host, 'Peak memory allowed for a load', megabytes(1.2 * size + LARGEST_TENSOR_BYTES));
     for (const [title, ...how] of loads) {
       const { stall, peak } = await inFreshProcess(host, (one) => measureLoad(one, ...how));
       if (peak < size / 2) throw new Error('the wrong process was measured: is the machine busy?');
-      printRow(title, figure(stall), megabytes(peak), megabytes(1.2 * size + LARGEST_TENSOR_BYTES));
+      note(
+        host,
+        `Peak memory and longest stall, from ${title}`,
+        `${megabytes(peak)}, ${milliseconds(stall)}`,
+      );
     }
-    return await inFreshProcess(host, (one) => measureLife(one, url));
+    return await inFreshProcess(host, (one) => measureLife(host, one, url));
   } finally {
     await server.close();
   }

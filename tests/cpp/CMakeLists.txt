@@ -42,6 +42,10 @@ target_link_options(thread_tests PRIVATE -fsanitize=thread)
 target_compile_definitions(thread_tests PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
 target_link_libraries(thread_tests PRIVATE fourlane GTest::gtest_main)
 
+add_executable(bench_runner EXCLUDE_FROM_ALL ../bench/runner.cpp)
+target_compile_options(bench_runner PRIVATE ${FOURLANE_FLAGS})
+target_link_libraries(bench_runner PRIVATE fourlane)
+
 if(NOT CMAKE_CROSSCOMPILING)
   set(prefix ${CMAKE_CURRENT_BINARY_DIR}/prefix)
   add_test(NAME Package.Installs COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})

@@ -55,4 +55,4 @@ const ARCHITECTURES = [
   ['SegFormer-B0 q8', 'segFormerQ8', image(256), 'segFormer'],
 ].map(([name, key, inputs, exact]) => ({ name, key, inputs, exact }));
 
-module.exports = { ARCHITECTURES };
+module.exports = { ARCHITECTURES, audio, llama };
