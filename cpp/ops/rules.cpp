@@ -1,27 +1,28 @@
 #include "ops/rules.h"
 
 namespace fourlane::rules {
+namespace {
 
-DType first_dtype(const Operands& operands) { return operands.dtype(0); }
-
-DType first_floating(const Operands& operands) { return promote_to_floating(operands.dtype(0)); }
-
-DType promoted(const Operands& operands) {
+DType promoted_before(const Operands& operands, int end) {
   DType dtype = operands.dtype(0);
-  for (int input = 1; input < operands.count(); ++input) {
+  for (int input = 1; input < end; ++input) {
     if (operands.has(input)) dtype = promote(dtype, operands.dtype(input));
   }
   return dtype;
 }
 
+}  // namespace
+
+DType first_dtype(const Operands& operands) { return operands.dtype(0); }
+
+DType first_floating(const Operands& operands) { return promote_to_floating(operands.dtype(0)); }
+
+DType promoted(const Operands& operands) { return promoted_before(operands, operands.count()); }
+
 DType floating(const Operands& operands) { return promote_to_floating(promoted(operands)); }
 
 DType floating_before(const Operands& operands, int end) {
-  DType dtype = operands.dtype(0);
-  for (int input = 1; input < end; ++input) {
-    if (operands.has(input)) dtype = promote(dtype, operands.dtype(input));
-  }
-  return promote_to_floating(dtype);
+  return promote_to_floating(promoted_before(operands, end));
 }
 
 DType numeric(const Operands& operands) {

@@ -9,20 +9,6 @@
 #include "tensor/views.h"
 
 namespace fourlane {
-namespace {
-
-/// Moves `x` by `distance` along an axis, and fills the gap with `value`.
-Tensor shifted(const Tensor& x, int axis, Index distance, double value) {
-  if (x.size() == 0) return x;
-  Dims before = Dims::filled(x.rank(), 0);
-  Dims after = before;
-  before[axis] = distance;
-  after[axis] = -distance;
-  return pad(x, before, after, value);
-}
-
-}  // namespace
-
 namespace ops {
 namespace {
 
@@ -106,6 +92,15 @@ Family scan_family() {
 }
 
 }  // namespace ops
+
+Tensor shifted(const Tensor& x, int axis, Index distance, double value) {
+  if (x.size() == 0) return x;
+  Dims before = Dims::filled(x.rank(), 0);
+  Dims after = before;
+  before[axis] = distance;
+  after[axis] = -distance;
+  return pad(x, before, after, value);
+}
 
 Tensor linear_scan(const Tensor& x, const Tensor& factors, int axis) {
   const Tensor axes = Tensor::integers({axis});

@@ -22,6 +22,9 @@ inline Tensor cumprod(const Tensor& x, int axis) {
 /// out[t] = factors[t] * out[t - 1] + x[t], from out[0] = x[0]. The two broadcast.
 Tensor linear_scan(const Tensor& x, const Tensor& factors, int axis);
 
+/// Moves `x` by `distance` along an axis, and fills the gap with `value`.
+Tensor shifted(const Tensor& x, int axis, Index distance, double value);
+
 /// The product of all that comes before each element.
 Tensor exclusive_cumprod(const Tensor& x, int axis);
 

@@ -23,8 +23,12 @@ Value* permuted(NodeImport& node, Value* x, const Dims& order) {
 }
 
 Value* flipped(NodeImport& node, Value* x, std::int64_t axis) {
+  return flipped_along(node, x, node.integers({axis}));
+}
+
+Value* flipped_along(NodeImport& node, Value* x, Value* axis) {
   Value* last = node.integers({-1});
-  return node.apply(kSlice, {x, last, node.integers({INT64_MIN}), node.integers({axis}), last});
+  return node.apply(kSlice, {x, last, node.integers({INT64_MIN}), axis, last});
 }
 
 Value* unsqueezed(NodeImport& node, Value* x, const std::vector<std::int64_t>& axes) {

@@ -17,6 +17,8 @@ Value* narrowed(NodeImport& node, Value* x, std::int64_t axis, std::int64_t begi
 Value* picked(NodeImport& node, Value* x, std::int64_t axis, std::int64_t index);
 Value* permuted(NodeImport& node, Value* x, const Dims& order);
 Value* flipped(NodeImport& node, Value* x, std::int64_t axis);
+/// The same for an axis that the model computes.
+Value* flipped_along(NodeImport& node, Value* x, Value* axis);
 Value* unsqueezed(NodeImport& node, Value* x, const std::vector<std::int64_t>& axes);
 /// `parts` are vectors of sizes, which are joined.
 Value* reshaped(NodeImport& node, Value* x, const Values& parts);

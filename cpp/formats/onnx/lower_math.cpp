@@ -3,11 +3,11 @@
 #include <cmath>
 #include <limits>
 
+#include "formats/onnx/forms.h"
 #include "formats/onnx/idioms.h"
 #include "ops/arithmetic.h"
 #include "ops/arranging.h"
 #include "ops/logic.h"
-#include "ops/padding.h"
 #include "ops/reduction.h"
 #include "ops/rules.h"
 #include "ops/scans.h"
@@ -98,11 +98,6 @@ void lower_reduce_log_sum(NodeImport& node) {
   node.out(node.like_input(node.apply(kLog, {reduce(node, kSum, node.widen(node.in(0)))})));
 }
 
-Value* reverse(NodeImport& node, Value* x, Value* axis) {
-  return node.apply(
-      kSlice, {x, node.integers({-1}), node.integers({INT64_MIN}), axis, node.integers({-1})});
-}
-
 void lower_arg_reduction(NodeImport& node) {
   const std::int64_t axis = node.integer("axis", 0);
   const Attributes keeps_axes{node.integer("keepdims", 1) != 0};
@@ -111,19 +106,11 @@ void lower_arg_reduction(NodeImport& node) {
     node.out(node.apply(node.op(), {node.in(0), axes}, keeps_axes));
     return;
   }
-  Value* from_end = node.apply(node.op(), {reverse(node, node.in(0), axes), axes}, keeps_axes);
+  Value* from_end =
+      node.apply(node.op(), {flipped_along(node, node.in(0), axes), axes}, keeps_axes);
   Value* last =
       node.apply(kSqueeze, {node.apply(kSub, {node.size(node.in(0), axis), node.integers({1})})});
   node.out(node.apply(kSub, {last, from_end}));
-}
-
-/// Moves the elements `distance` places up an axis.
-Tensor shifted(const Tensor& x, int axis, Index distance, double fill) {
-  Dims before = Dims::filled(x.rank(), 0);
-  Dims after = before;
-  before[axis] = distance;
-  after[axis] = -distance;
-  return pad(x, before, after, fill);
 }
 
 /// (x, axis). Attribute: the value that comes first.
@@ -136,11 +123,11 @@ constexpr Op kShiftByOne =
 void lower_cumulative(NodeImport& node) {
   const bool reverses = node.integer("reverse", 0) != 0;
   Value* axis = node.in(1);
-  Value* x = reverses ? reverse(node, node.in(0), axis) : node.in(0);
+  Value* x = reverses ? flipped_along(node, node.in(0), axis) : node.in(0);
   if (node.integer("exclusive", 0) != 0)
     x = node.apply(kShiftByOne, {x, axis}, {&node.op() == &kCumprod ? 1 : 0});
   Value* totals = node.like_input(node.apply(node.op(), {x, axis}));
-  node.out(reverses ? reverse(node, totals, axis) : totals);
+  node.out(reverses ? flipped_along(node, totals, axis) : totals);
 }
 
 /// (x). Attribute: the axis. Each step doubles how far back the totals reach.

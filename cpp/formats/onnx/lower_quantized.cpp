@@ -4,8 +4,7 @@
 
 #include <cmath>
 
-#include "formats/onnx/lowering.h"
-
+#include "formats/onnx/forms.h"
 #include "formats/onnx/idioms.h"
 #include "formats/onnx/tensors.h"
 #include "ops/activations.h"
@@ -27,7 +26,7 @@ namespace {
 
 using namespace ops;
 
-Value* reshaped(NodeImport& node, Value* x, const std::vector<std::int64_t>& shape) {
+Value* in_shape(NodeImport& node, Value* x, const std::vector<std::int64_t>& shape) {
   return node.apply(kReshape, {x, node.integers(shape)});
 }
 
@@ -41,7 +40,7 @@ bool is_single(const Value* parameter) {
 /// axis, or one per block along it.
 Value* aligned(NodeImport& node, Value* parameter, Value* x, std::int64_t axis,
                std::int64_t block = 0) {
-  if (is_single(parameter)) return reshaped(node, parameter, {});
+  if (is_single(parameter)) return in_shape(node, parameter, {});
   if (block > 0) {
     return node.apply(kTake,
                       {parameter, node.apply(kTruncDiv, {positions(node, node.size(x, axis)),
@@ -77,8 +76,8 @@ Value* quantize(NodeImport& node, Value* x, Value* scale, Value* zero_point,
 /// Gives `y`, quantised by the scale at input `first` and the zero point after it.
 void give_quantized(NodeImport& node, Value* y, int first, int like = 0) {
   Value* zero_point = node.optional_in(first + 1);
-  node.out(quantize(node, y, reshaped(node, node.in(first), {}),
-                    zero_point != nullptr ? reshaped(node, zero_point, {})
+  node.out(quantize(node, y, in_shape(node, node.in(first), {}),
+                    zero_point != nullptr ? in_shape(node, zero_point, {})
                                           : zero_of(node, node.in(like)->type.dtype)));
 }
 
@@ -110,7 +109,7 @@ Value* as_blocks(NodeImport& node, std::int64_t axis, std::int64_t block) {
     return nullptr;
   const Index depth = x->constant.shape()[0];
   const auto by_column = [&](Value* matrix) {
-    return reshaped(node, node.apply(kTranspose, {matrix}),
+    return in_shape(node, node.apply(kTranspose, {matrix}),
                     {x->constant.shape()[1], depth / block, -1});
   };
   const auto made_unsigned = [&](Value* values) {
@@ -168,20 +167,17 @@ Value* scaled_product(NodeImport& node, const Quantized& a, const Quantized& b) 
                            node.apply(kMul, {node.widen(a.scale), node.widen(b.scale)})});
 }
 
-Value* with_bias(NodeImport& node, Value* x, int input) {
-  return node.optional_in(input) != nullptr ? node.apply(kAdd, {x, node.in(input)}) : x;
-}
-
 void lower_dynamic_quantize_matmul(NodeImport& node) {
-  node.out(with_bias(
-      node, quantized_product(node, node.in(0), node.in(1), node.in(2), node.optional_in(3)), 4));
+  node.out(added(node,
+                 quantized_product(node, node.in(0), node.in(1), node.in(2), node.optional_in(3)),
+                 node.optional_in(4)));
 }
 
 void lower_matmul_integer_to_float(NodeImport& node) {
   Value* row_scale = aligned(node, node.in(2), node.in(0), -2);
   Value* product = scaled_product(node, {node.in(0), row_scale, node.optional_in(4)},
                                   {node.in(1), node.in(3), node.optional_in(5)});
-  node.out(node.cast(with_bias(node, product, 6), node.in(2)->type.dtype));
+  node.out(node.cast(added(node, product, node.optional_in(6)), node.in(2)->type.dtype));
 }
 
 void lower_matmul_n_bits(NodeImport& node) {
@@ -194,30 +190,29 @@ void lower_matmul_n_bits(NodeImport& node) {
   const Index columns = size("N");
   if (size("block_size") == 0 || bits < 1 || bits > 8)
     fail(ErrorCode::invalid_model, "the block size or the bits are out of range");
-  if (node.optional_in(4) != nullptr) fail(ErrorCode::unsupported, "g_idx is not supported");
+  refuse_input(node, 4, "g_idx");
   const Index blocks = divide_up(depth, size("block_size"));
   Value* zero_points = node.optional_in(3);
   if (zero_points == nullptr) {
     zero_points = node.constant(Tensor::scalar(1 << (bits - 1), DType::uint8));
   } else {
     if (zero_points->type.dtype == DType::uint8) {
-      zero_points = node.apply(kUnpackBits, {reshaped(node, zero_points, {columns, -1})}, {bits});
+      zero_points = node.apply(kUnpackBits, {in_shape(node, zero_points, {columns, -1})}, {bits});
       zero_points = node.apply(
           kSlice, {zero_points, node.integers({0}), node.integers({blocks}), node.integers({1})});
     }
-    zero_points = reshaped(node, zero_points, {columns, blocks, 1});
+    zero_points = in_shape(node, zero_points, {columns, blocks, 1});
   }
-  Value* bytes = reshaped(node, node.in(1), {columns, blocks, size("block_size") * bits / 8});
+  Value* bytes = in_shape(node, node.in(1), {columns, blocks, size("block_size") * bits / 8});
   Value* weight = node.apply(kDequantizeBlocks,
-                             {bytes, reshaped(node, node.in(2), {columns, blocks, 1}), zero_points},
+                             {bytes, in_shape(node, node.in(2), {columns, blocks, 1}), zero_points},
                              {bits, depth});
-  node.out(with_bias(node, node.apply(kMatmul, {node.in(0), weight}), 5));
+  node.out(added(node, node.apply(kMatmul, {node.in(0), weight}), node.optional_in(5)));
 }
 
 /// Only what is gathered is dequantised, unless the blocks run along the same axis.
 void lower_gather_block_quantized(NodeImport& node) {
-  const int rank = node.in(0)->rank();
-  if (rank < 0) fail(ErrorCode::unsupported, "the rank of the data must be fixed");
+  const int rank = fixed_rank(node.in(0), "the data");
   const int gathered = normalize_axis(node.integer("gather_axis", 0), rank);
   int blocked = normalize_axis(node.integer("quantize_axis", 1), rank);
   const std::int64_t bits = node.integer("bits", 4);
@@ -267,7 +262,7 @@ void lower_qgemm(NodeImport& node) {
   Value* y =
       node.apply(kMatmul, {node.integer("transA", 0) != 0 ? node.apply(kTranspose, {left}) : left,
                            flips_right ? node.apply(kTranspose, {right}) : right});
-  if (Value* bias = dequantized_bias(node, 6)) y = node.apply(kAdd, {y, bias});
+  y = added(node, y, dequantized_bias(node, 6));
   if (const double alpha = node.real("alpha", 1); alpha != 1)
     y = node.apply(kMul, {y, node.constant(Tensor::scalar(alpha, DType::float32))});
   if (node.optional_in(7) == nullptr) return node.out(y);

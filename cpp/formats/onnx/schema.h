@@ -7,7 +7,7 @@
 namespace fourlane::onnx {
 
 struct ModelProto {
-  enum : std::uint8_t { ir_version = 1, graph = 7, opset_import = 8, functions = 25 };
+  enum : std::uint8_t { graph = 7, opset_import = 8, functions = 25 };
 };
 struct OpsetProto {
   enum : std::uint8_t { domain = 1, version = 2 };
