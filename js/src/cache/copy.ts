@@ -1,4 +1,4 @@
-// How one version of a file lies in a store. docs/models.md gives the layout; every later release
+// How one version of a file lies in a store. docs/downloads.md gives the layout; every later release
 // must read it.
 //
 // A file's name in the folder settles its bytes. So writers need no lock, since two of them can only

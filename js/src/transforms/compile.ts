@@ -145,7 +145,7 @@ function record<Args extends unknown[]>(
  * `retraceOn`. Tensors that it captures are
  * read afresh on each call, and its writes in place and random draws are repeated.
  */
-export function compile<Args extends unknown[], Result>(
+export function compile<Args extends unknown[] = Tensor[], Result = Tensor>(
   f: (...args: Args) => Result,
 ): Compiled<Args, Result> {
   if (typeof f !== 'function') throw invalid('compile', `expected a function, not ${classOf(f)}`);

@@ -62,7 +62,11 @@ function differentiate<Value extends Objective>(
  * Makes a function that gives both `f`'s result and its gradient for the first argument, which is a
  * tensor or any nesting of them. What `f` makes and does not return is disposed of.
  */
-export function valueAndGrad<Parameters, Rest extends unknown[], Value extends Objective>(
+export function valueAndGrad<
+  Parameters = Tensor,
+  Rest extends unknown[] = Tensor[],
+  Value extends Objective = Tensor,
+>(
   f: (parameters: Parameters, ...rest: Rest) => Value,
 ): (parameters: Parameters, ...rest: Rest) => [Value, Parameters] {
   return (parameters, ...rest) => {
@@ -77,7 +81,7 @@ export function valueAndGrad<Parameters, Rest extends unknown[], Value extends O
 }
 
 /** Makes a function that gives the gradient of `f` for its first argument, nested like it. */
-export function grad<Parameters, Rest extends unknown[]>(
+export function grad<Parameters = Tensor, Rest extends unknown[] = Tensor[]>(
   f: (parameters: Parameters, ...rest: Rest) => Objective,
 ): (parameters: Parameters, ...rest: Rest) => Parameters {
   const both = valueAndGrad(f);
@@ -118,7 +122,7 @@ export function valueAndGradOf<Parameters, Value extends Objective>(
  * Makes a function that acts like `f`, but keeps none of its intermediate results for a gradient.
  * The backward pass computes them again, without calling `f`.
  */
-export function checkpoint<Args extends unknown[], Result>(
+export function checkpoint<Args extends unknown[] = Tensor[], Result = Tensor>(
   f: (...args: Args) => Result,
 ): (...args: Args) => Result {
   return (...args) => {
