@@ -2,12 +2,13 @@
 // of all that goes into them, so a second checkout, or npm's second `prepare`, costs nothing.
 
 import { randomUUID } from 'node:crypto';
-import { existsSync, readdirSync } from 'node:fs';
-import { mkdir, readFile, rename, rm, stat, utimes, writeFile } from 'node:fs/promises';
+import { readdirSync } from 'node:fs';
+import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
+import { CachedJobs, removeUnusedEntries } from './build-cache.mjs';
 import { cachePath } from './cache.mjs';
-import { ROOT, run, runInParallel, VERSION } from './shell.mjs';
+import { ROOT, run, VERSION } from './shell.mjs';
 import { dependenciesOf, hash, readSource } from './sources.mjs';
 import { emscripten } from './toolchain.mjs';
 
@@ -69,8 +70,6 @@ const STANDARD_HEADERS = [
 
 /** The glue names the address of each vector constant, which only the wasm reads. */
 const UNUSED_EXPORTS = /var (__ZN\w+)=Module\["\1"\]=[\de]+;/g;
-
-const UNUSED_DAYS_BEFORE_REMOVAL = 14;
 
 /**
  * The optimisation level of a file, by how its path begins. The first match counts, and the rest
@@ -210,49 +209,6 @@ class Compiler {
 
   removeHeaders() {
     return rm(this.headerFolder, { recursive: true, force: true });
-  }
-}
-
-/** Makes missing entries of the cache, each whole or not at all. */
-class CachedJobs {
-  /** @type {Map<string, (output: string) => Promise<unknown>>} */
-  makers = new Map();
-
-  /**
-   * @param {string} key
-   * @param {(output: string) => Promise<unknown>} make
-   */
-  add(key, make) {
-    const path = cachePath('build', key);
-    this.makers.set(path, make);
-    return path;
-  }
-
-  /** @param {string} activity */
-  async finish(activity) {
-    const missing = [...this.makers].filter(([path]) => !existsSync(path));
-    if (missing.length > 0) console.error(`${activity} (${missing.length} to do)`);
-    await runInParallel(
-      missing.map(([path, make]) => async () => {
-        const draft = `${path}.${randomUUID()}`;
-        await make(draft);
-        await rename(draft, path).catch((/** @type {unknown} */ error) => {
-          if (!existsSync(path)) throw error; // Another build may have got there first.
-        });
-      }),
-    );
-    const now = new Date();
-    await Promise.all([...this.makers.keys()].map((path) => utimes(path, now, now)));
-  }
-}
-
-async function removeUnusedEntries() {
-  const cutoff = Date.now() - UNUSED_DAYS_BEFORE_REMOVAL * 24 * 3600 * 1000;
-  for (const name of readdirSync(cachePath('build'))) {
-    const path = cachePath('build', name);
-    const stats = await stat(path).catch(() => undefined);
-    if (stats !== undefined && stats.mtimeMs < cutoff)
-      await rm(path, { recursive: true, force: true });
   }
 }
 

@@ -1,15 +1,7 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { ROOT, run } from './shell.mjs';
-
-/**
- * @param {string} path
- * @returns {unknown}
- */
-function readJson(path) {
-  return JSON.parse(readFileSync(join(ROOT, path), 'utf8'));
-}
+import { readJson, ROOT, run } from './shell.mjs';
 
 /** Installs the locked npm packages, unless those that the project names are already there. */
 export async function installDependencies() {

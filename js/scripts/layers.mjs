@@ -26,6 +26,7 @@ const CPP_LAYERS = [
 const JS_LAYERS = [
   // What needs no engine.
   'kinds.ts',
+  'using.ts',
   'printable.ts',
   'table.ts',
   'errors.ts',

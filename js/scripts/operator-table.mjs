@@ -6,7 +6,7 @@ import { join } from 'node:path';
 
 import { format, resolveConfig } from 'prettier';
 
-import { ROOT } from './shell.mjs';
+import { readJson, ROOT } from './shell.mjs';
 
 const SOURCES = 'cpp/formats/onnx';
 const PAGE = join(ROOT, 'docs/operators.md');
@@ -15,9 +15,9 @@ const OLDEST_OPSET = 7;
 /** @param {string} path */
 const read = (path) => readFile(join(ROOT, path), 'utf8');
 
-/** @type {unknown} */
-const parsed = JSON.parse(await read('tests/fixtures/onnx_operators.json'));
-const standard = /** @type {{ opset: number, operators: Record<string, number> }} */ (parsed);
+const standard = /** @type {{ opset: number, operators: Record<string, number> }} */ (
+  readJson('tests/fixtures/onnx_operators.json')
+);
 
 /** @type {Map<string, string>} The file that lowers each operator. */
 const files = new Map();

@@ -7,9 +7,15 @@ import { fileURLToPath } from 'node:url';
 /** The checkout. */
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
-/** @type {unknown} */
-const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
-export const VERSION = /** @type {{ version: string }} */ (manifest).version;
+/**
+ * @param {string} path Relative to the checkout.
+ * @returns {unknown}
+ */
+export function readJson(path) {
+  return JSON.parse(readFileSync(join(ROOT, path), 'utf8'));
+}
+
+export const VERSION = /** @type {{ version: string }} */ (readJson('package.json')).version;
 
 /**
  * The full path of a program on PATH.

@@ -1,3 +1,4 @@
+import { classOf } from './kinds.js';
 import { printableLines } from './printable.js';
 
 /** The engine's codes, in the order of its `ErrorCode`. */
@@ -48,4 +49,9 @@ export function messageOf(error: unknown): string {
 /** The error for a bad argument. `user` is the function that was given it. */
 export function invalid(user: string, problem: string): FourlaneError {
   return new FourlaneError('invalid_argument', `${user}: ${problem}`);
+}
+
+export function requireFunction(user: string, value: unknown): void {
+  if (typeof value !== 'function')
+    throw invalid(user, `expected a function, not ${classOf(value)}`);
 }

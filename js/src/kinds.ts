@@ -10,6 +10,11 @@ export function isArray(value: unknown): boolean {
   return Array.isArray(value);
 }
 
+/** An array or a typed array. */
+export function isList(value: unknown): value is ArrayLike<unknown> {
+  return Array.isArray(value) || (ArrayBuffer.isView(value) && 'length' in value);
+}
+
 /** Undefined unless `value` is a buffer, or a view of one. */
 export function toBytes(value: unknown): Uint8Array | undefined {
   if (ArrayBuffer.isView(value))

@@ -173,6 +173,12 @@ test.each(Object.keys(WEIGHT_FORMATS))(
 );
 
 describe('quantize', () => {
+  test("changing the matrix's shape leaves the weight as it was", () => {
+    const weight = fl.ones([2, 32]);
+    fl.quantize(weight, 'q8_0').shape[0] = 3;
+    expect(weight.shape).toEqual([2, 32]);
+  });
+
   const { values, shape } = unquantized();
 
   test.each(['q4_0', 'q8_0'])('to %s gives the values that the gguf package gives', (type) => {

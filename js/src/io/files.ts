@@ -2,12 +2,13 @@
 
 import { FourlaneError, invalid } from '../errors.js';
 import { classOf, toBytes } from '../kinds.js';
-import { shapeOf, through } from '../ops/arguments.js';
+import { shapeOf } from '../ops/arguments.js';
 import { platform } from '../platform/platform.js';
 import { type Engine, requireEngine } from '../runtime/engine.js';
 import { init } from '../runtime/init.js';
 import { fromBytes } from '../tensor/create.js';
 import { callWith, takeResults } from '../tensor/dispatch.js';
+import { through } from '../tensor/temporaries.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { loadBytes } from './bytes.js';
 import { CHUNK_BYTES, pushChunk } from './chunks.js';

@@ -1,5 +1,5 @@
 import { FourlaneError } from '../errors.js';
-import { active } from '../runtime/active.js';
+import { isTransforming } from '../runtime/active.js';
 import type { Engine } from '../runtime/engine.js';
 import { Watch } from '../runtime/native.js';
 import { callWith, takeResults } from '../tensor/dispatch.js';
@@ -92,7 +92,7 @@ export class LocalSession implements Session {
   }
 
   runSync(inputs: Tensor[], { checkNaN, streamStep }: RunSettings): Tensor[] {
-    if (active.isTracing || active.gradients > 0)
+    if (isTransforming())
       throw new FourlaneError('unsupported', 'runSync: a model cannot run inside grad or compile');
     const { host } = this;
     const run = this.startRun(inputs, checkNaN ? Watch.nan : Watch.nothing, streamStep);

@@ -1,10 +1,12 @@
 import { invalid } from '../errors.js';
-import { DISPOSE, type Tensor } from '../tensor/tensor.js';
+import { lend } from '../tensor/temporaries.js';
+import type { Tensor } from '../tensor/tensor.js';
+import { allowUsing } from '../using.js';
 import { Owner } from './owner.js';
 import { Profile } from './profile.js';
 import type { Description, Port, Session } from './session.js';
 import { Stream, type StreamOptions } from './stream.js';
-import { flatten, lend, type ModelInputs, type ModelValue, unflatten } from './values.js';
+import { flatten, type ModelInputs, type ModelValue, unflatten } from './values.js';
 
 export type { Port };
 
@@ -24,7 +26,7 @@ export interface ProfileOptions extends Pick<RunOptions, 'signal'> {
 
 const MAX_PROFILE_RUNS = 1000;
 
-// eslint-disable-next-line @typescript-eslint/no-empty-object-type, @typescript-eslint/no-unused-vars -- the symbol may not exist.
+// eslint-disable-next-line @typescript-eslint/no-unused-vars -- it must match the class.
 export interface Model<Output extends ModelValue = Tensor> extends Disposable {}
 
 /** A loaded model. Make one with `loadModel`. `Output` is the type of the values that it gives. */
@@ -88,8 +90,4 @@ export class Model<Output extends ModelValue = Tensor> {
   }
 }
 
-Object.assign(Model.prototype, {
-  [DISPOSE](this: Model) {
-    this.dispose();
-  },
-});
+allowUsing(Model.prototype);

@@ -1,4 +1,5 @@
 import type { Engine } from '../runtime/engine.js';
+import { lend } from '../tensor/temporaries.js';
 import type { Tensor } from '../tensor/tensor.js';
 import type { Cancellation } from './cancellation.js';
 import type { Chunk, Hosted } from './channel.js';
@@ -6,7 +7,6 @@ import { LocalSession } from './local-session.js';
 import { type PackedTensor, packOutput, type Parcel, unpackInputs } from './parcel.js';
 import type { Description, ExternalFile, RunSettings, SessionOptions, Timings } from './session.js';
 import { moving } from './transport.js';
-import { lend } from './values.js';
 
 /** The worker's half of a `WorkerSession`. */
 export class PackedSession implements Hosted {

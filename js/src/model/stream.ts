@@ -2,11 +2,13 @@ import { ARRAY_CLASSES } from '../dtype.js';
 import { invalid } from '../errors.js';
 import { tensor } from '../tensor/create.js';
 import { keep, scope } from '../tensor/scope.js';
-import { DISPOSE, type Tensor } from '../tensor/tensor.js';
+import { lend } from '../tensor/temporaries.js';
+import type { Tensor } from '../tensor/tensor.js';
+import { allowUsing } from '../using.js';
 import type { RunOptions } from './model.js';
 import { Owner } from './owner.js';
 import type { Port, StreamStep } from './session.js';
-import { flatten, lend, type ModelInputs, type ModelValue, unflatten } from './values.js';
+import { flatten, type ModelInputs, type ModelValue, unflatten } from './values.js';
 
 /** Options of a model's `stream`. */
 export interface StreamOptions {
@@ -58,7 +60,7 @@ function defaultState({ name, dtype, shape, sequence, optional }: Port): ModelVa
   return tensor(zeros, { dtype, shape });
 }
 
-// eslint-disable-next-line @typescript-eslint/no-empty-object-type, @typescript-eslint/no-unused-vars -- the symbol may not exist.
+// eslint-disable-next-line @typescript-eslint/no-unused-vars -- it must match the class.
 export interface Stream<Output extends ModelValue = Tensor> extends Disposable {}
 
 /**
@@ -175,8 +177,4 @@ export class Stream<Output extends ModelValue = Tensor> {
   }
 }
 
-Object.assign(Stream.prototype, {
-  [DISPOSE](this: Stream) {
-    this.dispose();
-  },
-});
+allowUsing(Stream.prototype);

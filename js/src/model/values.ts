@@ -4,6 +4,7 @@
 import { FourlaneError, invalid } from '../errors.js';
 import { classOf } from '../kinds.js';
 import { tensor } from '../tensor/create.js';
+import { lend } from '../tensor/temporaries.js';
 import { Tensor } from '../tensor/tensor.js';
 import { viewWithId } from '../transforms/ids.js';
 import type { Port } from './session.js';
@@ -56,15 +57,6 @@ export function flatten(user: string, ports: readonly Port[], inputs: ModelInput
   return parts.map((part) =>
     typeof part === 'number' ? tensor(Int32Array.of(part)) : viewWithId(part, 0, user),
   );
-}
-
-/** Disposes of the tensors as soon as `use` returns. */
-export function lend<T>(tensors: Tensor[], use: (tensors: Tensor[]) => T): T {
-  try {
-    return use(tensors);
-  } finally {
-    for (const lent of tensors) lent.dispose();
-  }
 }
 
 export function unflatten(ports: readonly Port[], tensors: Tensor[]): Record<string, ModelValue> {

@@ -1,6 +1,7 @@
 import { internals, rand, retraceOn, type Tensor, walk } from 'fourlane';
 
-import { allowUsing, copyState, namedTensors } from '../training/state.js';
+import { copyState, namedTensors } from '../training/state.js';
+import { allowUsing } from '../using.js';
 
 const { invalid } = internals;
 
@@ -22,7 +23,6 @@ function contentsOf(value: unknown): unknown {
   return value instanceof Module ? new Map(value.members()) : value;
 }
 
-// eslint-disable-next-line @typescript-eslint/no-empty-object-type -- the symbol may not exist.
 export interface Module extends Disposable {}
 
 /**

@@ -1,9 +1,10 @@
 // Checks and conversions for the arguments of ops.
 
 import { invalid } from '../errors.js';
-import { classOf } from '../kinds.js';
+import { classOf, isList } from '../kinds.js';
 import { tensor } from '../tensor/create.js';
 import { type Argument, type Attribute, notATensor, type Op } from '../tensor/dispatch.js';
+import { lend } from '../tensor/temporaries.js';
 import { Tensor } from '../tensor/tensor.js';
 
 /** A tensor, or a scalar that takes the dtype of the tensor beside it. */
@@ -44,6 +45,12 @@ export function optionsOf<Options extends object>(
   return options;
 }
 
+/** For an op that goes through a list before the engine can check it. */
+export function requireNumberOrArray(user: string, name: string, value: unknown): void {
+  if (typeof value !== 'number' && !isList(value))
+    throw invalid(user, `${name} must be a number or an array, not ${classOf(value)}`);
+}
+
 export function tensorList(user: string, tensors: readonly Tensor[]): readonly Tensor[] {
   if (classOf(tensors) !== 'Array')
     throw invalid(user, `expected an array of tensors, not ${classOf(tensors)}`);
@@ -74,18 +81,5 @@ export function applyToScalars(
     made.push(tensor(operand, { dtype: isUnsigned ? 'uint64' : undefined }));
     return made[made.length - 1];
   };
-  try {
-    return primitive.apply(operands.map(convert), attributes);
-  } finally {
-    for (const scalar of made) scalar.dispose();
-  }
-}
-
-/** Calls `use` with a tensor, and disposes of that tensor afterwards. */
-export function through<Result>(temporary: Tensor, use: (x: Tensor) => Result): Result {
-  try {
-    return use(temporary);
-  } finally {
-    temporary.dispose();
-  }
+  return lend(made, () => primitive.apply(operands.map(convert), attributes));
 }

@@ -1,8 +1,16 @@
 // Copies that repeat, shift, pad or mask elements.
 
 import { type Axes, Integers, listOf, op } from '../tensor/dispatch.js';
+import { through } from '../tensor/temporaries.js';
 import type { Tensor } from '../tensor/tensor.js';
-import { applyToScalars, choice, type Operand, optionsOf, shapeOf, through } from './arguments.js';
+import {
+  applyToScalars,
+  choice,
+  type Operand,
+  optionsOf,
+  requireNumberOrArray,
+  shapeOf,
+} from './arguments.js';
 import { flatten, reshape } from './shaping.js';
 
 /** Repeats the whole of `x` along each axis. The counts line up with the last axes. */
@@ -13,6 +21,7 @@ export function tile(x: Tensor, counts: number | readonly number[]): Tensor {
 /** Repeats each element of an axis, by one count or by its own. Without an axis, `x` is flattened. */
 export function repeat(x: Tensor, counts: number | readonly number[], axis?: number): Tensor {
   if (axis === undefined) return through(flatten(x), (flat) => repeat(flat, counts, 0));
+  requireNumberOrArray('repeat', 'counts', counts);
   return op('repeat').apply([x], [axis, Float64Array.from(listOf(counts))]);
 }
 
@@ -23,6 +32,7 @@ export function roll(x: Tensor, shifts: number | readonly number[], axes?: Axes)
       through(roll(flat, shifts, 0), (rolled) => reshape(rolled, x.shape)),
     );
   }
+  requireNumberOrArray('roll', 'axes', axes);
   const list = listOf(axes);
   return op('roll').apply(
     [x],
@@ -50,6 +60,7 @@ export function pad(
   options?: PadOptions,
 ): Tensor {
   const { mode = 'constant', value } = optionsOf('pad', options);
+  requireNumberOrArray('pad', 'widths', widths);
   const pair = typeof widths === 'number' ? [widths, widths] : widths;
   const pairs = (
     typeof pair[0] === 'number' && pair.length === 2 ? shapeOf('pad', x).map(() => pair) : pair

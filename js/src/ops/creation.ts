@@ -2,8 +2,9 @@ import { type DType, dtypeCode } from '../dtype.js';
 import { tensor } from '../tensor/create.js';
 import { Integers, listOf, op, Scalar } from '../tensor/dispatch.js';
 import type { Element } from '../tensor/read.js';
+import { through } from '../tensor/temporaries.js';
 import type { Tensor } from '../tensor/tensor.js';
-import { optionsOf, shapeOf, through } from './arguments.js';
+import { optionsOf, shapeOf } from './arguments.js';
 import { cast } from './shaping.js';
 
 /** The size of each axis, or the length of a vector. */

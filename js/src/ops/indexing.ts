@@ -4,8 +4,9 @@ import { type DType, dtypeCode } from '../dtype.js';
 import { FourlaneError } from '../errors.js';
 import { tensor } from '../tensor/create.js';
 import { op, Scalar } from '../tensor/dispatch.js';
+import { through } from '../tensor/temporaries.js';
 import { Tensor } from '../tensor/tensor.js';
-import { applyToScalars, choice, type Operand, optionsOf, through } from './arguments.js';
+import { applyToScalars, choice, type Operand, optionsOf } from './arguments.js';
 import { where } from './elementwise.js';
 import { transpose, unstack } from './shaping.js';
 

@@ -1,6 +1,7 @@
 import { op } from '../tensor/dispatch.js';
+import { through } from '../tensor/temporaries.js';
 import type { Tensor } from '../tensor/tensor.js';
-import { optionsOf, shapeOf, through } from './arguments.js';
+import { optionsOf, shapeOf } from './arguments.js';
 import { select, slice, transpose } from './shaping.js';
 
 /** The matrix product, with NumPy's rules for vectors and batches. Transposed views cost nothing extra. */

@@ -2,7 +2,9 @@ import { FourlaneError, invalid } from '../errors.js';
 import { classOf, toBytes } from '../kinds.js';
 import { fromBytes } from '../tensor/create.js';
 import { op } from '../tensor/dispatch.js';
-import { DISPOSE, type Tensor } from '../tensor/tensor.js';
+import { through } from '../tensor/temporaries.js';
+import type { Tensor } from '../tensor/tensor.js';
+import { allowUsing } from '../using.js';
 import { shapeOf } from './arguments.js';
 
 /** In the engine's order. */
@@ -38,7 +40,6 @@ function attributesOf(user: string, format: BlockFormat, shape: readonly number[
   return [FORMATS.indexOf(format), ...shape];
 }
 
-// eslint-disable-next-line @typescript-eslint/no-empty-object-type -- the symbol may not exist.
 export interface QuantizedMatrix extends Disposable {}
 
 /** A weight `[outputs, inputs]` that stays compressed. `scope` and `dispose` treat it as a tensor. */
@@ -61,11 +62,10 @@ export class QuantizedMatrix {
     const stored = toBytes(bytes);
     if (stored === undefined) throw invalid('fromBytes', `expected bytes, not ${classOf(bytes)}`);
     const blocks = fromBytes('uint8', [stored.length], stored, false);
-    try {
-      return new QuantizedMatrix(op('fromBytes').apply([blocks], attributes), format, [...shape]);
-    } finally {
-      blocks.dispose();
-    }
+    return through(
+      blocks,
+      () => new QuantizedMatrix(op('fromBytes').apply([blocks], attributes), format, [...shape]),
+    );
   }
 
   /** The float32 values that it stands for. */
@@ -82,11 +82,7 @@ export class QuantizedMatrix {
   }
 }
 
-Object.assign(QuantizedMatrix.prototype, {
-  [DISPOSE](this: QuantizedMatrix) {
-    this.dispose();
-  },
-});
+allowUsing(QuantizedMatrix.prototype);
 
 /** Compresses a weight `[outputs, inputs]`, whose inputs are a multiple of 32, as llama.cpp does. */
 export function quantize(weight: Tensor, format: 'q4_0' | 'q8_0'): QuantizedMatrix {
@@ -94,7 +90,7 @@ export function quantize(weight: Tensor, format: 'q4_0' | 'q8_0'): QuantizedMatr
   return new QuantizedMatrix(
     op('quantizeMatrix').apply([weight], attributesOf('quantize', format, shape)),
     format,
-    shape,
+    [...shape],
   );
 }
 

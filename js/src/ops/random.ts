@@ -3,8 +3,10 @@ import { invalid } from '../errors.js';
 import { tensor } from '../tensor/create.js';
 import { type Argument, type Attribute, Integers, listOf, op } from '../tensor/dispatch.js';
 import { keep } from '../tensor/scope.js';
-import { DISPOSE, type Tensor } from '../tensor/tensor.js';
-import { optionsOf, through } from './arguments.js';
+import { through } from '../tensor/temporaries.js';
+import type { Tensor } from '../tensor/tensor.js';
+import { allowUsing } from '../using.js';
+import { optionsOf } from './arguments.js';
 import type { Shape } from './creation.js';
 import { copy_ } from './in-place.js';
 
@@ -14,7 +16,6 @@ function stateFor(seed: number | bigint): Tensor {
   return tensor(BigUint64Array.of(BigInt(seed), 0n));
 }
 
-// eslint-disable-next-line @typescript-eslint/no-empty-object-type -- the symbol may not exist.
 export interface Generator extends Disposable {}
 
 /**
@@ -52,11 +53,7 @@ export class Generator {
   }
 }
 
-Object.assign(Generator.prototype, {
-  [DISPOSE](this: Generator) {
-    this.dispose();
-  },
-});
+allowUsing(Generator.prototype);
 
 let shared: Generator | undefined;
 

@@ -1,8 +1,9 @@
 // Reductions, running results and sorting.
 
 import { type Axes, axisList, Integers, op } from '../tensor/dispatch.js';
+import { through } from '../tensor/temporaries.js';
 import type { Tensor } from '../tensor/tensor.js';
-import { applyToScalars, type Operand, optionsOf, shapeOf, through } from './arguments.js';
+import { applyToScalars, type Operand, optionsOf, shapeOf } from './arguments.js';
 import { gather } from './indexing.js';
 import { flatten } from './shaping.js';
 

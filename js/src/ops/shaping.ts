@@ -4,8 +4,9 @@ import { type DType, dtypeCode } from '../dtype.js';
 import { FourlaneError, invalid } from '../errors.js';
 import { classOf } from '../kinds.js';
 import { type Axes, axisList, Integers, listOf, op } from '../tensor/dispatch.js';
+import { through } from '../tensor/temporaries.js';
 import type { Tensor } from '../tensor/tensor.js';
-import { axisOf, shapeOf, through } from './arguments.js';
+import { axisOf, requireNumberOrArray, shapeOf } from './arguments.js';
 
 /** The same elements in a new shape, in which one size may be -1. A view where possible. */
 export function reshape(x: Tensor, shape: readonly number[]): Tensor {
@@ -105,6 +106,7 @@ export function select(x: Tensor, axis: number, index: number): Tensor {
 
 /** A view with the given axes, or all, running backward. */
 export function flip(x: Tensor, axes?: Axes): Tensor {
+  if (axes !== undefined) requireNumberOrArray('flip', 'axes', axes);
   const list = axes === undefined ? shapeOf('flip', x).map((_, axis) => axis) : listOf(axes);
   return sliceAxes(
     x,
@@ -116,6 +118,7 @@ export function flip(x: Tensor, axes?: Axes): Tensor {
 /** Views of `parts` equal parts, or of the parts between the given positions, as in NumPy. */
 export function split(x: Tensor, parts: number | readonly number[], axis = 0): Tensor[] {
   const size = shapeOf('split', x)[axisOf('split', x, axis)];
+  requireNumberOrArray('split', 'parts', parts);
   if (typeof parts === 'number' && !(Number.isInteger(parts) && parts > 0 && size % parts === 0)) {
     throw new FourlaneError(
       'shape_mismatch',

@@ -1,9 +1,11 @@
 // Convolution, pooling and resizing, on [batch, channels, ...] as in PyTorch. The batch may be left out.
 
 import { FourlaneError, invalid } from '../errors.js';
+import { isList } from '../kinds.js';
 import { type Attribute, Integers, listOf, op } from '../tensor/dispatch.js';
+import { through } from '../tensor/temporaries.js';
 import type { Tensor } from '../tensor/tensor.js';
-import { axisOf, choice, optionsOf, shapeOf, through } from './arguments.js';
+import { axisOf, choice, optionsOf, requireNumberOrArray, shapeOf } from './arguments.js';
 import { squeeze, unsqueeze } from './shaping.js';
 
 /** One number for all axes, or one for each. */
@@ -144,7 +146,7 @@ export function resize(x: Tensor, sizes: readonly number[], options?: ResizeOpti
     axes,
   } = optionsOf('resize', options);
   const shape = [...shapeOf('resize', x)];
-  if (!(sizes.length > 0) || (axes ?? sizes).length !== sizes.length)
+  if (!isList(sizes) || sizes.length === 0 || (axes ?? sizes).length !== sizes.length)
     throw invalid('resize', 'expected an array with a size for each axis to resize');
   sizes.forEach((size, i) => (shape[axisOf('resize', x, axes?.[i] ?? i - sizes.length)] = size));
   const mapping = MAPPINGS.indexOf(
@@ -166,5 +168,6 @@ export function resize(x: Tensor, sizes: readonly number[], options?: ResizeOpti
 
 /** Averages the last two axes down to the given sizes. */
 export function adaptiveAvgPool2d(x: Tensor, size: PerAxis): Tensor {
+  requireNumberOrArray('adaptiveAvgPool2d', 'size', size);
   return resize(x, typeof size === 'number' ? [size, size] : size, { mode: 'area' });
 }

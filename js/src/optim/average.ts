@@ -1,15 +1,9 @@
 import { dispose, FourlaneError, scope, type Tensor, tensor } from 'fourlane';
 
-import {
-  allowUsing,
-  copyState,
-  type Stateful,
-  stateFrom,
-  trainable,
-  wideType,
-} from '../training/state.js';
+import { copyState, stateFrom, type Stateful } from '../training/state.js';
+import { allowUsing } from '../using.js';
+import { trainable, wideType } from './parameters.js';
 
-// eslint-disable-next-line @typescript-eslint/no-empty-object-type -- the symbol may not exist.
 export interface WeightAverage extends Disposable {}
 
 /** A running average of parameters, which often generalises better than their last values. */

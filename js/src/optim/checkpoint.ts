@@ -13,7 +13,7 @@ import {
   walk,
 } from 'fourlane';
 
-import { checkState, type State, type Stateful, stateFrom } from '../training/state.js';
+import { checkState, type State, stateFrom, type Stateful } from '../training/state.js';
 
 const VERSION_KEY = 'fourlane.checkpoint';
 const VERSION = '1';
@@ -72,14 +72,16 @@ function stateOf(pieces: readonly Piece[]): State {
   return stateFrom(pieces.flatMap(({ entries }) => entries));
 }
 
+function stamped(metadata: Readonly<Metadata>): Metadata {
+  return { ...metadata, [VERSION_KEY]: VERSION };
+}
+
 /** The bytes of a checkpoint of the parts and of the default generator. */
 export function encodeCheckpoint(
   parts: CheckpointParts,
   metadata: Readonly<Metadata> = {},
 ): Uint8Array<ArrayBuffer> {
-  return scope(() =>
-    encodeSafetensors(stateOf(piecesOf(parts)), { ...metadata, [VERSION_KEY]: VERSION }),
-  );
+  return scope(() => encodeSafetensors(stateOf(piecesOf(parts)), stamped(metadata)));
 }
 
 /** Writes a checkpoint in Node, whole or not at all. The values are those at the call. */
@@ -89,7 +91,7 @@ export async function saveCheckpoint(
   metadata: Readonly<Metadata> = {},
 ): Promise<void> {
   const [saving] = scope(() => [
-    saveSafetensors(path, stateOf(piecesOf(parts)), { ...metadata, [VERSION_KEY]: VERSION }),
+    saveSafetensors(path, stateOf(piecesOf(parts)), stamped(metadata)),
   ]);
   await saving;
 }

@@ -1,6 +1,6 @@
 import { mapTensors, scope, stack, type Tensor, tensorsOf } from 'fourlane';
 
-import { checked, wideType } from '../training/state.js';
+import { inRange, wideType } from './parameters.js';
 
 /** The norm of all the tensors in a nesting, taken as one vector. */
 export function globalNorm(gradients: unknown): Tensor {
@@ -9,7 +9,7 @@ export function globalNorm(gradients: unknown): Tensor {
 
 /** Scales all the tensors alike, so that their global norm is at most `limit`. */
 export function clipByNorm<Gradients>(gradients: Gradients, limit: number): Gradients {
-  checked('clipByNorm: the limit', limit);
+  inRange('clipByNorm: the limit', limit);
   return scope(() => {
     const scale = globalNorm(gradients).add(1e-6).reciprocal().mul(limit).minimum(1);
     return mapTensors(gradients, (x) => x.mul(scale).cast(x.dtype));
@@ -18,6 +18,6 @@ export function clipByNorm<Gradients>(gradients: Gradients, limit: number): Grad
 
 /** Limits each element to `[-limit, limit]`. */
 export function clipByValue<Gradients>(gradients: Gradients, limit: number): Gradients {
-  checked('clipByValue: the limit', limit);
+  inRange('clipByValue: the limit', limit);
   return mapTensors(gradients, (x) => x.clip(-limit, limit));
 }

@@ -4,8 +4,9 @@
  */
 
 export type { Stateful } from '../training/state.js';
+export * from './algorithms.js';
 export * from './average.js';
 export * from './checkpoint.js';
 export * from './clipping.js';
-export * from './optimizer.js';
+export { Optimizer, type OptimizerOptions } from './optimizer.js';
 export * from './schedules.js';

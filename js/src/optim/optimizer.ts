@@ -10,17 +10,10 @@ import {
   zeros,
 } from 'fourlane';
 
-import {
-  allowUsing,
-  checked,
-  copyState,
-  namedTensors,
-  type Stateful,
-  stateFrom,
-  trainable,
-  wideType,
-} from '../training/state.js';
+import { copyState, namedTensors, stateFrom, type Stateful } from '../training/state.js';
+import { allowUsing } from '../using.js';
 import { clipByNorm, clipByValue } from './clipping.js';
+import { inRange, trainable, wideType } from './parameters.js';
 import type { Schedule } from './schedules.js';
 
 /** Options of every optimiser. One that is not known is an error. */
@@ -35,27 +28,11 @@ export interface OptimizerOptions {
   clipValue?: number;
 }
 
-type Rule = Omit<UpdateSettings, 'learningRate' | 'weightDecay' | 'step'>;
+export type Rule = Omit<UpdateSettings, 'learningRate' | 'weightDecay' | 'step'>;
 
-const COMMON_OPTIONS = ['learningRate', 'weightDecay', 'clipNorm', 'clipValue'] as const;
+export const COMMON_OPTIONS = ['learningRate', 'weightDecay', 'clipNorm', 'clipValue'] as const;
 
-/** Other libraries have other names, such as `lr`, and ignoring one would train at the wrong rate. */
-function checkOptions(options: unknown, own: readonly string[]): void {
-  if (typeof options !== 'object' || options === null)
-    throw new FourlaneError(
-      'invalid_argument',
-      'an optimiser takes an object of options, such as { learningRate }',
-    );
-  const known = [...COMMON_OPTIONS, ...own];
-  const unknown = Object.keys(options).find((name) => !known.includes(name));
-  if (unknown !== undefined)
-    throw new FourlaneError(
-      'invalid_argument',
-      `this optimiser has no option "${unknown}", only ${known.join(', ')}`,
-    );
-}
-
-// eslint-disable-next-line @typescript-eslint/no-empty-object-type, @typescript-eslint/no-unused-vars -- the symbol may not exist.
+// eslint-disable-next-line @typescript-eslint/no-unused-vars -- it must match the class.
 export interface Optimizer<Parameters> extends Disposable {}
 
 /** Updates parameters in place. They are a tensor, or any nesting of arrays and plain objects. */
@@ -79,7 +56,7 @@ export abstract class Optimizer<Parameters = unknown> implements Stateful {
     this.paths = trainable('an optimiser', parameters);
     this.tensors = [...this.paths.keys()];
     for (const name of COMMON_OPTIONS) {
-      if (typeof options[name] !== 'function') checked(name, options[name] ?? 0);
+      if (typeof options[name] !== 'function') inRange(name, options[name] ?? 0);
     }
     this.slots = this.tensors.map((x) =>
       slotNames.map(() => zeros(x.shape, { dtype: wideType(x) })),
@@ -107,11 +84,11 @@ export abstract class Optimizer<Parameters = unknown> implements Stateful {
       typeof this.learningRate === 'function' ? this.learningRate(this.steps) : this.learningRate;
     const settings = {
       ...this.rule,
-      learningRate: checked('learningRate', rate),
+      learningRate: inRange('learningRate', rate),
       step: this.steps + 1,
     };
     const decays = this.tensors.map((x) =>
-      checked('weightDecay', typeof weightDecay === 'function' ? weightDecay(x) : weightDecay),
+      inRange('weightDecay', typeof weightDecay === 'function' ? weightDecay(x) : weightDecay),
     );
     scope(() => {
       let list = this.inOwnOrder(gradients);
@@ -173,84 +150,3 @@ export abstract class Optimizer<Parameters = unknown> implements Stateful {
 }
 
 allowUsing(Optimizer.prototype);
-
-/** Options of `SGD`. */
-export interface SGDOptions extends OptimizerOptions {
-  /** The default is 0. */
-  momentum?: number;
-  /** It counts only with momentum. The default is false. */
-  nesterov?: boolean;
-}
-
-/** Gradient descent. The default learning rate is 0.01, without momentum. */
-export class SGD<Parameters> extends Optimizer<Parameters> {
-  constructor(parameters: Parameters, options: SGDOptions = {}) {
-    checkOptions(options, ['momentum', 'nesterov']);
-    const { learningRate = 0.01, weightDecay = 0, momentum = 0, nesterov = false } = options;
-    const rule = {
-      rule: nesterov && momentum !== 0 ? 'nesterov' : 'sgd',
-      momentum: checked('momentum', momentum),
-    } as const;
-    super(
-      parameters,
-      { ...options, learningRate, weightDecay },
-      rule,
-      momentum === 0 ? [] : ['velocity'],
-    );
-  }
-}
-
-/** The default learning rate is 0.01, and epsilon 1e-10. */
-export class Adagrad<Parameters> extends Optimizer<Parameters> {
-  constructor(parameters: Parameters, options: OptimizerOptions & { epsilon?: number } = {}) {
-    checkOptions(options, ['epsilon']);
-    const { learningRate = 0.01, weightDecay = 0, epsilon = 1e-10 } = options;
-    super(
-      parameters,
-      { ...options, learningRate, weightDecay },
-      { rule: 'adagrad', epsilon: checked('epsilon', epsilon) },
-      ['squares'],
-    );
-  }
-}
-
-/** Options of `Adam` and `AdamW`. */
-export interface AdamOptions extends OptimizerOptions {
-  /** The default is [0.9, 0.999]. */
-  betas?: readonly [number, number];
-  /** The default is 1e-8. */
-  epsilon?: number;
-}
-
-function adamRule(rule: 'adam' | 'adamW', options: AdamOptions): Rule {
-  checkOptions(options, ['betas', 'epsilon']);
-  const { betas = [0.9, 0.999], epsilon = 1e-8 } = options;
-  return {
-    rule,
-    momentum: checked('a beta', betas[0], 1),
-    secondBeta: checked('a beta', betas[1], 1),
-    epsilon: checked('epsilon', epsilon),
-  };
-}
-
-/** The default learning rate is 0.001. Weight decay is added to the gradient. */
-export class Adam<Parameters> extends Optimizer<Parameters> {
-  constructor(parameters: Parameters, options: AdamOptions = {}) {
-    const { learningRate = 1e-3, weightDecay = 0 } = options;
-    super(parameters, { ...options, learningRate, weightDecay }, adamRule('adam', options), [
-      'mean',
-      'squares',
-    ]);
-  }
-}
-
-/** Adam with weight decay, by default 0.01, applied to the parameters directly. */
-export class AdamW<Parameters> extends Optimizer<Parameters> {
-  constructor(parameters: Parameters, options: AdamOptions = {}) {
-    const { learningRate = 1e-3, weightDecay = 0.01 } = options;
-    super(parameters, { ...options, learningRate, weightDecay }, adamRule('adamW', options), [
-      'mean',
-      'squares',
-    ]);
-  }
-}

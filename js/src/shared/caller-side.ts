@@ -12,5 +12,5 @@ export { assetUrl } from '../platform/asset-url.js';
 export { platform, setPlatform } from '../platform/platform.js';
 export { startEngine } from '../runtime/init.js';
 export { fromBytes } from '../tensor/create.js';
-export { DISPOSE } from '../tensor/tensor.js';
+export { allowUsing } from '../using.js';
 export * from './engine-side.js';

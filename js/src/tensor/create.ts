@@ -7,7 +7,7 @@ import {
   type TypedArray,
 } from '../dtype.js';
 import { FourlaneError, invalid } from '../errors.js';
-import { classOf } from '../kinds.js';
+import { classOf, isList } from '../kinds.js';
 import { Cell } from '../memory/cell.js';
 import { enforceBudget, moveIn } from '../memory/heap.js';
 import { engine } from '../runtime/engine.js';
@@ -15,6 +15,7 @@ import { MAX_RANK } from '../runtime/native.js';
 import { op } from './dispatch.js';
 import { Layout } from './layout.js';
 import type { Element } from './read.js';
+import { through } from './temporaries.js';
 import { Tensor } from './tensor.js';
 
 /** What `tensor` copies its values from. */
@@ -55,11 +56,7 @@ export function tensor(values: TensorSource, options: TensorOptions = {}): Tenso
     (ownType === 'uint8' && dtype === 'bool' && areFlags(elements as Uint8Array));
   if (isHalf(dtype) && !isAsIs) {
     const wide = tensor(values, { dtype: 'float64', shape: finalShape });
-    try {
-      return op('cast').apply([wide], [dtypeCode(dtype)]);
-    } finally {
-      wide.dispose();
-    }
+    return through(wide, () => op('cast').apply([wide], [dtypeCode(dtype)]));
   }
   const { buffer, byteOffset, byteLength } = isAsIs
     ? (elements as TypedArray)
@@ -86,10 +83,6 @@ export function fromBytes(
   if (engine !== undefined && moveIn(engine, cell, result)) enforceBudget(engine);
   else if (!isOwned) cell.outside = bytes.slice();
   return result;
-}
-
-function isList(value: unknown): value is ArrayLike<unknown> {
-  return Array.isArray(value) || (ArrayBuffer.isView(value) && 'length' in value);
 }
 
 function defaultType(values: unknown): DType {

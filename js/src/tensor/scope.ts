@@ -1,4 +1,4 @@
-import { invalid } from '../errors.js';
+import { invalid, requireFunction } from '../errors.js';
 import { classOf } from '../kinds.js';
 import { openScopes } from '../memory/pruning.js';
 import { type Tensor, tracking } from './tensor.js';
@@ -30,8 +30,7 @@ function refuseAsync(): never {
 
 /** Runs `body`, then disposes of every tensor that it made, except those in what it returns. */
 export function scope<T>(body: () => T): T {
-  if (typeof body !== 'function')
-    throw invalid('scope', `expected a function, not ${classOf(body)}`);
+  requireFunction('scope', body);
   if (classOf(body) === 'AsyncFunction') refuseAsync();
   const outer = tracking.made;
   const made: Tensor[] = [];

@@ -3,15 +3,13 @@ import { FourlaneError } from '../errors.js';
 import type { Cell } from '../memory/cell.js';
 import { free } from '../memory/heap.js';
 import type { TensorMethods } from '../ops/methods.js';
+import { allowUsing } from '../using.js';
 import { format } from './format.js';
 import type { Layout } from './layout.js';
 import { type Element, type NestedElements, readData, readElements, toNested } from './read.js';
 
 /** Where the innermost `scope` collects the tensors that are made within it. */
 export const tracking: { made: Tensor[] | null } = { made: null };
-
-/** Hosts without `using` get the symbol that compilers fall back on. */
-export const DISPOSE = (Symbol.dispose as symbol | undefined) ?? Symbol.for('Symbol.dispose');
 
 // ops/methods.ts installs the methods.
 export interface Tensor extends TensorMethods, Disposable {}
@@ -119,10 +117,8 @@ export class Tensor {
   }
 }
 
+allowUsing(Tensor.prototype);
 Object.assign(Tensor.prototype, {
-  [DISPOSE](this: Tensor) {
-    this.dispose();
-  },
   [Symbol.for('nodejs.util.inspect.custom')](this: Tensor) {
     return this.toString();
   },

@@ -1,8 +1,8 @@
 import type { Channel } from '../model/channel.js';
 import {
+  allowUsing,
   Cancellation,
   classOf,
-  DISPOSE,
   fromBytes,
   invalid,
   isArray,
@@ -64,7 +64,6 @@ function stopper(link: Link, id: number): () => void {
   return () => void link.call('stop', id, new Cancellation()).catch(() => undefined);
 }
 
-// eslint-disable-next-line @typescript-eslint/no-empty-object-type -- the symbol may not exist.
 export interface LanguageModel extends Disposable {}
 
 /** A loaded language model. Make one with `loadLanguageModel`. Calls that overlap take turns. */
@@ -216,8 +215,4 @@ export class LanguageModel {
   }
 }
 
-Object.assign(LanguageModel.prototype, {
-  [DISPOSE](this: LanguageModel) {
-    this.dispose();
-  },
-});
+allowUsing(LanguageModel.prototype);

@@ -2,7 +2,14 @@ import type { Progress } from '../io/progress.js';
 import type { SourceOptions } from '../io/source.js';
 import type { Cancellation } from '../model/cancellation.js';
 import type { Channel } from '../model/channel.js';
-import { classOf, DISPOSE, invalid, Owner, pushModel, withSignal } from '../shared/caller-side.js';
+import {
+  allowUsing,
+  classOf,
+  invalid,
+  Owner,
+  pushModel,
+  withSignal,
+} from '../shared/caller-side.js';
 import { openChannel } from './open.js';
 import { replacePieces } from './sentences.js';
 import { type OpenFile, openTranslatorFiles } from './translator-files.js';
@@ -45,7 +52,6 @@ export interface NBestOptions extends TranslateOptions {
 /** The beams of `nBest` for a model that is greedy by default. */
 const USUAL_BEAMS = 4;
 
-// eslint-disable-next-line @typescript-eslint/no-empty-object-type -- the symbol may not exist.
 export interface Translator extends Disposable {}
 
 /** A loaded translation model. Calls take turns. */
@@ -105,11 +111,7 @@ export class Translator {
   }
 }
 
-Object.assign(Translator.prototype, {
-  [DISPOSE](this: Translator) {
-    this.dispose();
-  },
-});
+allowUsing(Translator.prototype);
 
 function readShortlist(shortlist: TranslatorOptions['shortlist']): string | number[] {
   if (shortlist === undefined) return [];

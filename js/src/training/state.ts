@@ -1,4 +1,4 @@
-import { FourlaneError, Tensor, tensorsOf, walk } from 'fourlane';
+import { FourlaneError, Tensor, walk } from 'fourlane';
 
 export type State = Readonly<Record<string, Tensor>>;
 
@@ -8,30 +8,6 @@ export interface Stateful {
   state(): Record<string, Tensor>;
   /** Copies in what `state` gave. */
   loadState(state: State): void;
-}
-
-/** Lets `using` call the `dispose` of a class. */
-export function allowUsing(prototype: { dispose(): void }): void {
-  Object.assign(prototype, {
-    [(Symbol.dispose as symbol | undefined) ?? Symbol.for('Symbol.dispose')](
-      this: typeof prototype,
-    ) {
-      this.dispose();
-    },
-  });
-}
-
-export function checked(name: string, value: number, below = Infinity): number {
-  if (typeof value === 'number' && value >= 0 && value < below) return value;
-  throw new FourlaneError(
-    'invalid_argument',
-    `${name} must be at least 0 and below ${below}, not ${value}`,
-  );
-}
-
-/** The dtype in which sums and averages of `x` are kept. */
-export function wideType(x: Tensor): 'float32' | 'float64' {
-  return x.dtype === 'float64' ? x.dtype : 'float32';
 }
 
 /** Like `Object.fromEntries`, but no entry can hide another. */
@@ -56,21 +32,6 @@ export function namedTensors(
     return replace(value);
   });
   return stateFrom(entries);
-}
-
-/** Each tensor of a nesting of parameters once, with the path of its first place. */
-export function trainable(user: string, parameters: unknown): Map<Tensor, string> {
-  const reachable = new Set(tensorsOf(parameters));
-  const paths = new Map<Tensor, string>();
-  const refuse = (problem: string): never => {
-    throw new FourlaneError('invalid_argument', `${user} needs ${problem}`);
-  };
-  for (const [path, x] of Object.entries(namedTensors(parameters))) {
-    if (!reachable.has(x)) refuse('module.parameters(), not the module itself');
-    if (!x.dtype.includes('float')) refuse(`floats, but "${path}" is ${x.dtype}`);
-    if (!paths.has(x)) paths.set(x, path);
-  }
-  return paths.size > 0 ? paths : refuse('tensors to train, such as module.parameters()');
 }
 
 function listed(names: string[]): string {

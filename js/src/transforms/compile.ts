@@ -1,10 +1,11 @@
-import { invalid } from '../errors.js';
+import { invalid, requireFunction } from '../errors.js';
 import { classOf } from '../kinds.js';
-import { active } from '../runtime/active.js';
+import { active, isTransforming } from '../runtime/active.js';
 import { type Engine, requireEngine } from '../runtime/engine.js';
 import { callWith, passTensors, takeResults } from '../tensor/dispatch.js';
 import { dispose, scope } from '../tensor/scope.js';
-import { DISPOSE, Tensor } from '../tensor/tensor.js';
+import { Tensor } from '../tensor/tensor.js';
+import { DISPOSE } from '../using.js';
 import { observingEngine, takeIds, viewWithId } from './ids.js';
 import { isPlainObject, mapLeaves, mapTensors, tensorsOf } from './tree.js';
 
@@ -148,13 +149,13 @@ function record<Args extends unknown[]>(
 export function compile<Args extends unknown[] = Tensor[], Result = Tensor>(
   f: (...args: Args) => Result,
 ): Compiled<Args, Result> {
-  if (typeof f !== 'function') throw invalid('compile', `expected a function, not ${classOf(f)}`);
+  requireFunction('compile', f);
   const cache = new TraceCache();
   const settings = new Set<Setting>();
   const keyOf = (args: Args): string =>
     signatureOf(settings.size === 0 ? args : [args, Array.from(settings, (read) => read())]);
   const compiled = (...args: Args): Result => {
-    if (active.isTracing || active.gradients > 0) return scope(() => f(...args));
+    if (isTransforming()) return scope(() => f(...args));
     const host = observingEngine();
     const inputs = tensorsOf(args);
     let trace = cache.get(keyOf(args));
@@ -173,8 +174,7 @@ export function compile<Args extends unknown[] = Tensor[], Result = Tensor>(
   const operations = (): string[] => {
     if (cache.latest === undefined) return [];
     const host = requireEngine();
-    host.check(host.native.describeCompiled(cache.latest.handle));
-    return JSON.parse(host.native.takeText()) as string[];
+    return host.takeJson(host.native.describeCompiled(cache.latest.handle)) as string[];
   };
   forgotten.register(compiled, cache);
   Object.assign(compiled, { dispose: cache.clear, [DISPOSE]: cache.clear });

@@ -1,4 +1,4 @@
-import { invalid } from '../errors.js';
+import { invalid, requireFunction } from '../errors.js';
 import { active } from '../runtime/active.js';
 import { type Engine, requireEngine } from '../runtime/engine.js';
 import { notATensor, passTensors, takeResults } from '../tensor/dispatch.js';
@@ -60,6 +60,7 @@ export function runWithRules<Result>(body: () => Result): Result {
 export function customGradient<Inputs extends Tensor[]>(
   f: (...inputs: Inputs) => ValueWithGradient,
 ): (...inputs: Inputs) => Tensor {
+  requireFunction('customGradient', f);
   return (...inputs) => {
     for (const input of inputs)
       if (!(input instanceof Tensor)) throw notATensor('customGradient', input);

@@ -1,4 +1,4 @@
-import { invalid } from '../errors.js';
+import { invalid, requireFunction } from '../errors.js';
 import { classOf } from '../kinds.js';
 import { zerosLike } from '../ops/creation.js';
 import { active } from '../runtime/active.js';
@@ -69,6 +69,7 @@ export function valueAndGrad<
 >(
   f: (parameters: Parameters, ...rest: Rest) => Value,
 ): (parameters: Parameters, ...rest: Rest) => [Value, Parameters] {
+  requireFunction('grad', f);
   return (parameters, ...rest) => {
     const [value, gradients] = differentiate(parametersIn(parameters), (ids) =>
       f(
@@ -96,6 +97,7 @@ export function valueAndGradOf<Parameters, Value extends Objective>(
   parameters: Parameters,
   f: () => Value,
 ): [Value, Parameters] {
+  requireFunction('valueAndGradOf', f);
   const tensors = [...new Set(parametersIn(parameters))];
   const original = tensors.map(({ id }) => id);
   const assignIds = (ids: number[]): void => {
@@ -125,6 +127,7 @@ export function valueAndGradOf<Parameters, Value extends Objective>(
 export function checkpoint<Args extends unknown[] = Tensor[], Result = Tensor>(
   f: (...args: Args) => Result,
 ): (...args: Args) => Result {
+  requireFunction('checkpoint', f);
   return (...args) => {
     const { native } = requireEngine();
     const mark = native.lastId();
