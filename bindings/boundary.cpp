@@ -16,6 +16,21 @@ std::string error_message;
 std::vector<Tensor> offered_results;
 std::string offered_text;
 
+/// Embind copies a string through memory that it takes from `malloc` without a check. This makes
+/// sure that the next allocations, of so many bytes in all, succeed.
+void require_room(std::size_t bytes) {
+  constexpr std::size_t kOverhead = 64;
+  ::operator delete(::operator new(bytes + kOverhead));
+}
+
+/// A string that comes in is copied twice, and a unit of UTF-16 may take three bytes.
+double expect_text(double length) {
+  return guarded([&] {
+    require_room(static_cast<std::size_t>(std::min<double>(2 * 3 * length, PTRDIFF_MAX)));
+    return 0;
+  });
+}
+
 double reserve_buffer(Handle count) {
   return guarded([&] {
     shared_buffer.resize(count);
@@ -32,8 +47,10 @@ void record_current_exception() {
     try {
       throw;
     } catch (const Error& error) {
+      std::string message = error.what();
+      require_room(message.size());
       error_code = error.code();
-      error_message = error.what();
+      error_message = std::move(message);
     }
   } catch (...) {
     // Whatever the standard library throws here comes of an allocation that failed.
@@ -96,6 +113,7 @@ std::size_t offer_results(std::vector<Tensor> tensors) {
 }
 
 int offer_text(std::string text) {
+  require_room(text.size());
   offered_text = std::move(text);
   return 0;
 }
@@ -120,9 +138,10 @@ EMSCRIPTEN_BINDINGS(boundary) {
       "takeId", +[](int index) {
         return static_cast<double>(std::exchange(offered_results[index], {}).id());
       });
+  emscripten::function("expectText", expect_text);
   emscripten::function("takeText", +[] { return std::exchange(offered_text, {}); });
   emscripten::function("errorCode", +[] { return static_cast<int>(error_code); });
-  emscripten::function("errorMessage", +[] { return error_message; });
+  emscripten::function("errorMessage", +[] { return std::exchange(error_message, {}); });
 }
 
 }  // namespace fourlane::bindings

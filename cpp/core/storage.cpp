@@ -74,6 +74,14 @@ class Pool {
     return live_bytes_;
   }
 
+  /// Gives false if there were none.
+  bool shed_idle_blocks() {
+    const std::scoped_lock lock(mutex_);
+    const bool had_any = idle_bytes_ > 0;
+    free_idle_blocks();
+    return had_any;
+  }
+
  private:
   void* allocate_block(std::size_t capacity) {
     void* memory = std::aligned_alloc(alignof(Block), sizeof(Block) + capacity);
@@ -96,6 +104,15 @@ class Pool {
 };
 
 constinit Pool pool;
+
+#ifdef __wasm__
+// Idle blocks could fill the rest of the heap, and so make every `new` fail from then on.
+[[gnu::constructor]] void share_heap_with_new() {
+  std::set_new_handler([] {
+    if (!pool.shed_idle_blocks()) throw std::bad_alloc();
+  });
+}
+#endif
 
 }  // namespace
 

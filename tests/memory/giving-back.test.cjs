@@ -7,6 +7,7 @@ const { join } = require('node:path');
 const { model } = require('../support/onnx.cjs');
 const { runScript } = require('../support/script.cjs');
 const { scalar } = require('../support/values.cjs');
+const { MODELS } = require('./subjects.cjs');
 
 const BYTES = 2 ** 29;
 const folder = mkdtempSync(join(tmpdir(), 'fourlane-'));
@@ -44,4 +45,20 @@ describe.each([1, 2])('on %i threads', (threads) => {
     expect(used).toBeGreaterThan(BYTES * 0.9);
     expect(left).toBeLessThan(BYTES / 8);
   });
+});
+
+test.each(Object.keys(MODELS))('after shutdown, %s does not hold on to the heap', (name) => {
+  const isCollected = runScript(
+    `const { nativeOf } = await import('./tests/memory/heap.cjs');
+    const { load, call } = (await import('./tests/memory/subjects.cjs')).MODELS['${name}'];
+    await fl.init({ threads: 1 });
+    await call((globalThis.kept = await load()));
+    const heap = await nativeOf().then(({ wasmMemory }) => new WeakRef(wasmMemory));
+    fl.shutdown();
+    for (let tries = 0; tries < 100 && heap.deref(); tries++)
+      await new Promise((resolve) => setTimeout(() => resolve(gc()), 20));
+    return heap.deref() === undefined;`,
+    ['--expose-gc'],
+  );
+  expect(isCollected).toBe(true);
 });

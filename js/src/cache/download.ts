@@ -32,6 +32,8 @@ function fromServer(file: RemoteFile, answer: Answer): ByteStream {
 function fromCopy(file: RemoteFile, copy: Copy, others: Copy[]): ByteStream {
   const { record, isWhole, stored } = copy;
   async function* chunks(): AsyncIterable<Uint8Array> {
+    // The process that completed the copy may have been killed before it removed them.
+    if (isWhole) await removeAll(others.filter((other) => other !== copy));
     let position = 0;
     for await (const chunk of copy.read()) {
       position += chunk.length;

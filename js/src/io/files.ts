@@ -121,7 +121,7 @@ export function encodeSafetensors(
   return encoded(
     host,
     callWith(host, user, values, () =>
-      host.native.encodeArchive(JSON.stringify(texts), values.length),
+      host.native.encodeArchive(host.text(JSON.stringify(texts)), values.length),
     ),
   );
 }

@@ -8,9 +8,13 @@ import type { Cell } from './cell.js';
 import { pruneScopes } from './pruning.js';
 
 /** For cells that may be garbage. One that has moved out and come back has proved that it is not. */
-const UNPROVEN_BYTE_BUDGET = 192 * 2 ** 20;
-const BYTE_BUDGET = 2 ** 31;
+const MAX_UNPROVEN_BYTES = 192 * 2 ** 20;
 const CELL_BUDGET = 16_384;
+
+// A run or a load cannot move cells out midway, so they must leave it room in a small heap too.
+const unprovenByteBudget = (host: Engine): number =>
+  Math.min(MAX_UNPROVEN_BYTES, host.memoryLimit / 8);
+const byteBudget = (host: Engine): number => host.memoryLimit / 2;
 
 let newest: Cell | null = null;
 let oldest: Cell | null = null;
@@ -104,21 +108,23 @@ function moveAllOut(): void {
 }
 
 /** Moves cells out, oldest first, while `shouldContinue` holds. Call it only between native calls. */
-function evictWhile(host: Engine, shouldContinue: () => boolean, spared = 0): void {
-  for (let left = cellCount - spared; left > 0 && oldest !== null && shouldContinue(); left--) {
+function evictWhile(host: Engine, shouldContinue: (host: Engine) => boolean, spared = 0): void {
+  for (let left = cellCount - spared; left > 0 && oldest !== null && shouldContinue(host); left--) {
     if (host.native.isHeldByEngine(oldest.handle)) touch(oldest);
     else moveOut(host, oldest);
   }
 }
 
 /** Above the budgets while the engine holds more than they allow, as it does on a long tape. */
-let unprovenByteLimit = UNPROVEN_BYTE_BUDGET;
-let byteLimit = BYTE_BUDGET;
-let cellLimit = CELL_BUDGET;
+let unprovenByteLimit = 0;
+let byteLimit = 0;
+let cellLimit = 0;
 
-function isOverBudget(): boolean {
+function isOverBudget(host: Engine): boolean {
   return (
-    unprovenByteCount > UNPROVEN_BYTE_BUDGET || byteCount > BYTE_BUDGET || cellCount > CELL_BUDGET
+    unprovenByteCount > unprovenByteBudget(host) ||
+    byteCount > byteBudget(host) ||
+    cellCount > CELL_BUDGET
   );
 }
 
@@ -127,22 +133,22 @@ function limitFor(used: number, budget: number): number {
   return used > budget ? used * 1.25 : budget;
 }
 
-function setLimits(): void {
-  unprovenByteLimit = limitFor(unprovenByteCount, UNPROVEN_BYTE_BUDGET);
-  byteLimit = limitFor(byteCount, BYTE_BUDGET);
+function setLimits(host: Engine): void {
+  unprovenByteLimit = limitFor(unprovenByteCount, unprovenByteBudget(host));
+  byteLimit = limitFor(byteCount, byteBudget(host));
   cellLimit = limitFor(cellCount, CELL_BUDGET);
 }
 
 export function enforceBudget(host: Engine): void {
-  if (!isOverBudget()) {
-    setLimits();
+  if (!isOverBudget(host)) {
+    setLimits(host);
   } else if (
     unprovenByteCount > unprovenByteLimit ||
     byteCount > byteLimit ||
     cellCount > cellLimit
   ) {
     evictWhile(host, isOverBudget, 1);
-    setLimits();
+    setLimits(host);
   }
   if (pagesUntilPruning < 0) pagesUntilPruning = CELL_BUDGET + pruneScopes();
 }

@@ -45,9 +45,15 @@ export class LocalSession implements Session {
       for (const id of this.streams.keys()) this.closeStream(id);
       host.native.destroySession(session);
     });
-    for (const name of outputs) host.check(host.native.requestOutput(this.handle.live(), name));
-    for (const [name, size] of Object.entries(sizes))
-      host.check(host.native.fixSize(this.handle.live(), name, size));
+    try {
+      const session = this.handle.live();
+      for (const name of outputs) host.check(host.native.requestOutput(session, host.text(name)));
+      for (const [name, size] of Object.entries(sizes))
+        host.check(host.native.fixSize(session, host.text(name), size));
+    } catch (error) {
+      this.dispose();
+      throw error;
+    }
   }
 
   push(file: number, chunk: Uint8Array, cancellation: Cancellation): Promise<void> {

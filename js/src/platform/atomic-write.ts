@@ -1,13 +1,25 @@
-import { open, realpath, rename, rm, stat } from 'node:fs/promises';
+import { open, readdir, realpath, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+
+const DRAFT = /^\.fourlane-[\da-f-]{36}\.partial$/;
+/** A draft that nobody has written to for so long was left by a process that was killed. */
+const ABANDONED_MS = 60 * 60 * 1000;
+
+async function removeAbandonedDrafts(folder: string): Promise<void> {
+  for (const name of (await readdir(folder)).filter((file) => DRAFT.test(file))) {
+    const draft = join(folder, name);
+    if (Date.now() - (await stat(draft)).mtimeMs > ABANDONED_MS) await rm(draft);
+  }
+}
 
 async function replace(path: string, bytes: Uint8Array): Promise<void> {
   // A link keeps pointing at the file, and the file keeps its permissions.
   const target = await realpath(path).catch(() => path);
   const old = await stat(target).catch(() => undefined);
   if (old?.isFile() === false) throw new Error('it is not a regular file');
-  const draft = join(dirname(target), `.${crypto.randomUUID()}.partial`);
+  await removeAbandonedDrafts(dirname(target)).catch(() => undefined);
+  const draft = join(dirname(target), `.fourlane-${crypto.randomUUID()}.partial`);
   try {
     const file = await open(draft, 'wx', old?.mode);
     try {

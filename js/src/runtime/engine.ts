@@ -41,6 +41,12 @@ export class Engine {
     return result;
   }
 
+  /** Every string passes through here just before its native call, which cannot report a lack of room for it. */
+  text(argument: string): string {
+    this.check(this.native.expectText(argument.length));
+    return argument;
+  }
+
   /** Reads the JSON that a native call offered, or throws the call's error. */
   takeJson(status: number): unknown {
     this.check(status);

@@ -17,6 +17,8 @@ export interface Native {
   /** Drops an offered tensor, and gives its id. */
   takeId(index: number): number;
   takeText(): string;
+  /** Fails unless there is room for a string argument of this length. See `Engine.text`. */
+  expectText(length: number): number;
 
   findOp(name: string): number;
   /** Gives 0 if the result has new storage, or 1 + the index of the operand that it views. */

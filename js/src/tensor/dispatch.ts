@@ -52,7 +52,7 @@ class Op {
   get id(): number {
     if (this.number < 0) {
       const host = requireEngine();
-      this.number = host.check(host.native.findOp(this.name));
+      this.number = host.check(host.native.findOp(host.text(this.name)));
     }
     return this.number;
   }

@@ -29,7 +29,7 @@ export function gatherBytes(tensor: Tensor): Uint8Array {
   const cell = tensor.liveCell('data');
   allocating(host, () => {
     if (!moveIn(host, cell, anchor)) return -1;
-    clone ??= host.native.findOp('clone');
+    clone ??= host.check(host.native.findOp(host.text('clone')));
     writeTensor(host.buffer(), 0, cell.handle, 0, layout);
     return host.native.apply(clone, 1, 0);
   });

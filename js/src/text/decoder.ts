@@ -27,10 +27,13 @@ export class Decoder {
     private readonly host: Engine,
     { contextLength = 0, cacheDtype }: DecoderOptions,
   ) {
-    const { native } = host;
-    const created = native.createDecoder(contextLength, cacheDtype === 'float32', host.memoryLimit);
+    const created = host.native.createDecoder(
+      contextLength,
+      cacheDtype === 'float32',
+      host.memoryLimit,
+    );
     this.handle = new Handle(host, created, (decoder) => {
-      native.destroyDecoder(decoder);
+      host.native.destroyDecoder(decoder);
     });
   }
 

@@ -67,27 +67,31 @@ export class TranslatorSession implements Hosted {
   private readonly shortlist: number[];
   private readonly handle: Handle;
   /** Until they are loaded, and the translator takes them over. */
-  private readonly graphs: LocalSession[];
+  private readonly graphs: LocalSession[] = [];
   private readonly turns = new Turns();
 
   constructor(
     private readonly host: Engine,
     { texts, fileSizes, shortlist }: TranslatorSessionOptions,
   ) {
-    const { native } = host;
     this.settings = readSettings(texts.config, texts.generationConfig);
     this.tokenizer = new TranslatorTokenizer(texts.tokenizer);
     this.shortlist = typeof shortlist === 'string' ? this.tokensIn(shortlist) : shortlist;
-    this.handle = new Handle(host, native.createTranslator(), (translator) => {
-      native.destroyTranslator(translator);
+    this.handle = new Handle(host, host.native.createTranslator(), (translator) => {
+      host.native.destroyTranslator(translator);
     });
-    this.graphs = fileSizes.map((fileSize, index) => {
-      const graph = new LocalSession(host, { fileSize, outputs: [], sizes: {} });
-      const isLast = index === fileSizes.length - 1;
-      if (index > 0)
-        host.check(native.adaptDecoder(this.handle.live(), graph.handle.live(), isLast));
-      return graph;
-    });
+    try {
+      for (const [index, fileSize] of fileSizes.entries()) {
+        const graph = new LocalSession(host, { fileSize, outputs: [], sizes: {} });
+        this.graphs.push(graph);
+        const isLast = index === fileSizes.length - 1;
+        if (index > 0)
+          host.check(host.native.adaptDecoder(this.handle.live(), graph.handle.live(), isLast));
+      }
+    } catch (error) {
+      this.dispose();
+      throw error;
+    }
   }
 
   push({ file, bytes }: Chunk, cancellation: Cancellation): Promise<void> {
@@ -109,7 +113,7 @@ export class TranslatorSession implements Hosted {
   finish(): TranslatorInfo {
     const { host, settings } = this;
     const [encoder, first, later = first] = this.graphs.map(({ handle }) => handle.live());
-    const shortlist = JSON.stringify(this.shortlist);
+    const shortlist = host.text(JSON.stringify(this.shortlist));
     host.check(host.native.finishTranslator(this.handle.live(), encoder, first, later, shortlist));
     for (const graph of this.graphs) graph.dispose();
     const taskPrefixes = Object.entries(settings.task_specific_params ?? {}).flatMap(
@@ -184,10 +188,10 @@ export class TranslatorSession implements Hosted {
     cancellation: Cancellation,
   ): Promise<EngineHypothesis[][]> {
     const { host } = this;
-    const request = searchRequest(this.settings, options, sources);
+    const [request, ...penalties] = searchRequest(this.settings, options, sources);
     const work = new Handle(
       host,
-      host.native.startTranslation(this.handle.live(), ...request),
+      host.native.startTranslation(this.handle.live(), host.text(request), ...penalties),
       (job) => {
         host.native.destroyTranslation(job);
       },
