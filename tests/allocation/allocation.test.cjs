@@ -2,22 +2,21 @@
 // The time is quadratic in a case's allocations, so only FOURLANE_ALL_CASES=1 takes every case.
 
 const { spawnSync } = require('node:child_process');
-const { mkdtempSync, rmSync, writeFileSync } = require('node:fs');
-const { tmpdir } = require('node:os');
+const { writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 
 const { SEEDS } = require('../fuzz/seeds.cjs');
 const { CASES } = require('../parity/cases.cjs');
 const { JOBS, recordJobs } = require('../parity/jobs.cjs');
 const { fl } = require('../parity/recorder.cjs');
+const { scratchFolder } = require('../support/folders.cjs');
 const { gguf } = require('../support/gguf.cjs');
 const { toTensor } = require('../support/runners.cjs');
 const { tinyModel } = require('../support/tiny-models.cjs');
 const { mapValues } = require('../support/values.cjs');
 
-const folder = mkdtempSync(join(tmpdir(), 'fourlane-'));
+const folder = scratchFolder();
 beforeAll(() => fl.init({ threads: 1 }));
-afterAll(() => rmSync(folder, { recursive: true }));
 
 const some = (items, isChosen) => (process.env.FOURLANE_ALL_CASES ? items : items.filter(isChosen));
 

@@ -1,20 +1,20 @@
 // Downloads from another origin, and Cache Storage, in Chromium.
 
 const { randomBytes } = require('node:crypto');
-const { mkdtempSync, rmSync, writeFileSync } = require('node:fs');
-const { tmpdir } = require('node:os');
+const { writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 
 const { launchChromium, serve } = require('../support/browser.cjs');
 const { COUNTER } = require('../support/counter.cjs');
 const { sha256, start } = require('../support/downloads.cjs');
+const { scratchFolder } = require('../support/folders.cjs');
 
 const PART = 1 << 22;
 const LARGE = randomBytes(2 * PART + 12345);
 /** Other origins show a page this header, but not the ETag or Content-Range. */
 const dated = (day) => ({ 'Last-Modified': `Tue, 0${day} Dec 2026 10:00:00 GMT` });
 
-const folder = mkdtempSync(join(tmpdir(), 'fourlane-'));
+const folder = scratchFolder();
 writeFileSync(join(folder, 'index.html'), '<!doctype html><link rel="icon" href="data:,">');
 
 let browser, site, context;
@@ -26,10 +26,7 @@ beforeAll(async () => {
 });
 beforeEach(async () => (context = await browser.newContext()));
 afterEach(() => context.close());
-afterAll(async () => {
-  await Promise.all([browser.close(), site.close()]);
-  rmSync(folder, { recursive: true });
-});
+afterAll(() => Promise.all([browser.close(), site.close()]));
 
 async function openTab() {
   const page = await context.newPage();

@@ -1,12 +1,12 @@
-const { mkdtempSync, rmSync, writeFileSync } = require('node:fs');
-const { tmpdir } = require('node:os');
+const { writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 
 const { launchChromium, serve } = require('../support/browser.cjs');
+const { scratchFolder } = require('../support/folders.cjs');
 const { gguf } = require('../support/gguf.cjs');
 const { tinyModel } = require('../support/tiny-models.cjs');
 
-const folder = mkdtempSync(join(tmpdir(), 'fourlane-'));
+const folder = scratchFolder();
 let browser;
 
 beforeAll(async () => {
@@ -15,10 +15,7 @@ beforeAll(async () => {
   browser = await launchChromium();
 });
 
-afterAll(async () => {
-  await browser.close();
-  rmSync(folder, { recursive: true });
-});
+afterAll(() => browser.close());
 
 /** Runs `body` on a page with a strict policy. */
 async function onPage(body, refuse) {

@@ -1,17 +1,17 @@
 // The built package in a plain module script, in Chromium.
 
-const { mkdtempSync, rmSync, writeFileSync } = require('node:fs');
-const { tmpdir } = require('node:os');
+const { writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 
 const { ISOLATION, launchChromium, serve, STRICT_CSP } = require('../support/browser.cjs');
 const { COUNTER } = require('../support/counter.cjs');
+const { scratchFolder } = require('../support/folders.cjs');
 const { TRANSFORMERS } = require('../support/transformers.cjs');
 const { relativeError } = require('../support/values.cjs');
 
 const DIST = join(__dirname, '../../dist');
 const VIT = TRANSFORMERS.find(({ architecture }) => architecture === 'vit');
-const folder = mkdtempSync(join(tmpdir(), 'fourlane-'));
+const folder = scratchFolder();
 writeFileSync(join(folder, 'index.html'), '<!doctype html><link rel="icon" href="data:,">');
 writeFileSync(join(folder, 'vit.onnx'), VIT.bytes);
 writeFileSync(join(folder, 'counter.onnx'), COUNTER);
@@ -20,10 +20,7 @@ let browser;
 const closers = [];
 beforeAll(async () => (browser = await launchChromium()));
 afterEach(() => Promise.all(closers.splice(0).map((close) => close())));
-afterAll(async () => {
-  await browser.close();
-  rmSync(folder, { recursive: true });
-});
+afterAll(() => browser.close());
 
 /** A page with the package as `fl`. Uncaught errors fail the test. */
 async function open(options, library = '/') {

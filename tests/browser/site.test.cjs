@@ -1,18 +1,16 @@
 // The frame that the pages share, and the site as `vite build` leaves it.
 
 const { execFileSync } = require('node:child_process');
-const { mkdtempSync, rmSync } = require('node:fs');
-const { tmpdir } = require('node:os');
 const { join } = require('node:path');
 
 const { ISOLATION, serve } = require('../support/browser.cjs');
 const { EXAMPLES } = require('../support/examples.cjs');
+const { scratchFolder } = require('../support/folders.cjs');
 const { CHAT_MODEL, COLOURS, LAYER, NUMERALS, parrot } = require('../support/site-models.cjs');
 const { say, statusOf, useSite } = require('../support/site.cjs');
 const { VITE } = require('../support/vite.cjs');
 
-const folder = mkdtempSync(join(tmpdir(), 'fourlane-'));
-afterAll(() => rmSync(folder, { recursive: true }));
+const folder = scratchFolder();
 
 const files = {
   ...COLOURS,

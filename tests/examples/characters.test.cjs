@@ -1,12 +1,11 @@
-const { mkdtempSync, rmSync, writeFileSync } = require('node:fs');
-const { tmpdir } = require('node:os');
+const { writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 
 const { validationLosses } = require('../fixtures/characters.json');
 const { figures, runExample } = require('../support/examples.cjs');
+const { scratchFolder } = require('../support/folders.cjs');
 
-const folder = mkdtempSync(join(tmpdir(), 'fourlane-'));
-afterAll(() => rmSync(folder, { recursive: true }));
+const folder = scratchFolder();
 
 function runOn(contents) {
   const path = join(folder, 'my tëxt.txt');

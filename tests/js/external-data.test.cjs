@@ -1,10 +1,10 @@
-const { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } = require('node:fs');
-const { tmpdir } = require('node:os');
+const { mkdirSync, symlinkSync, writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 const { pathToFileURL } = require('node:url');
 
 const { serve } = require('../support/browser.cjs');
 const { fourlaneError } = require('../support/expectations.cjs');
+const { scratchFolder } = require('../support/folders.cjs');
 const fl = require('../support/fourlane.cjs');
 const { model } = require('../support/onnx.cjs');
 
@@ -29,7 +29,7 @@ const BYTES = joining(
 );
 const EXPECTED = Float32Array.from([COUNT - 10, COUNT - 9, ...Array(COUNT - 20).keys(), 5]);
 
-const root = mkdtempSync(join(tmpdir(), 'fourlane-'));
+const root = scratchFolder();
 const folder = join(root, 'model');
 mkdirSync(join(folder, 'sub'), { recursive: true });
 writeFileSync(join(folder, 'model.onnx'), BYTES);
@@ -41,10 +41,7 @@ symlinkSync('sub/data.bin', join(folder, 'link-in'));
 
 let server;
 beforeAll(async () => (server = await serve([root])));
-afterAll(async () => {
-  await server.close();
-  rmSync(root, { recursive: true });
-});
+afterAll(() => server.close());
 
 function save(bytes) {
   writeFileSync(join(folder, 'other.onnx'), bytes);

@@ -1,11 +1,11 @@
-const { mkdtempSync, readFileSync, rmSync, writeFileSync } = require('node:fs');
-const { tmpdir } = require('node:os');
+const { readFileSync, writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 
 const { Tokenizer } = require('@huggingface/tokenizers');
 
 const { runElsewhere } = require('../support/elsewhere.cjs');
 const { runWithHub } = require('../support/examples.cjs');
+const { scratchFolder } = require('../support/folders.cjs');
 const { describeWithModel, MODEL_FOLDER, MODEL_PATH } = require('../support/minilm.cjs');
 const { maxDifference, value } = require('../support/values.cjs');
 
@@ -73,8 +73,7 @@ describeWithModel('all-MiniLM-L6-v2', () => {
 });
 
 describeWithModel('the search example', () => {
-  const folder = mkdtempSync(join(tmpdir(), 'fourlane-'));
-  afterAll(() => rmSync(folder, { recursive: true }));
+  const folder = scratchFolder();
 
   function search(query, contents, files = {}) {
     if (contents !== undefined) writeFileSync(join(folder, 'my nötes.txt'), contents);

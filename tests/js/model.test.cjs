@@ -1,11 +1,11 @@
-const { mkdtempSync, rmSync, writeFileSync } = require('node:fs');
+const { writeFileSync } = require('node:fs');
 const { createServer } = require('node:http');
-const { tmpdir } = require('node:os');
 const { join } = require('node:path');
 const { pathToFileURL } = require('node:url');
 
 const { COUNTER } = require('../support/counter.cjs');
 const { fourlaneError } = require('../support/expectations.cjs');
+const { scratchFolder } = require('../support/folders.cjs');
 const fl = require('../support/fourlane.cjs');
 const { graph, model } = require('../support/onnx.cjs');
 const { ints, random, value } = require('../support/values.cjs');
@@ -22,7 +22,7 @@ async function expectWorking(loaded) {
   expect(a.toArray()).toEqual([[1, 2]]);
 }
 
-const folder = mkdtempSync(join(tmpdir(), 'fourlane-'));
+const folder = scratchFolder();
 const path = join(folder, 'my modèl.onnx');
 writeFileSync(path, BYTES);
 
@@ -36,10 +36,7 @@ const server = createServer((request, response) => {
 });
 const urlOf = (name) => `http://127.0.0.1:${server.address().port}/${name}`;
 beforeAll(() => new Promise((resolve) => server.listen(0, '127.0.0.1', resolve)));
-afterAll(() => {
-  server.close().closeAllConnections();
-  rmSync(folder, { recursive: true });
-});
+afterAll(() => server.close().closeAllConnections());
 
 describe.each([false, true])('with worker: %s', (worker) => {
   const load = (source, options) => fl.loadModel(source, { worker, ...options });

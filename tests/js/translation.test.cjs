@@ -1,5 +1,4 @@
 const { cpSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } = require('node:fs');
-const { tmpdir } = require('node:os');
 const { join } = require('node:path');
 
 const { loadTranslator } = require('fourlane/text');
@@ -7,6 +6,7 @@ const { loadTranslator } = require('fourlane/text');
 const { sources, cases } = require('../fixtures/marian/expected.json');
 const { serve } = require('../support/browser.cjs');
 const { fourlaneError } = require('../support/expectations.cjs');
+const { scratchFolder } = require('../support/folders.cjs');
 const fl = require('../support/fourlane.cjs');
 
 const FIXTURES = join(__dirname, '../fixtures/marian');
@@ -14,8 +14,7 @@ const MERGED = join(FIXTURES, 'merged');
 const GERMAN = { prefix: '>>deu<<' };
 const PIECES = require('../fixtures/marian/merged/tokenizer.json').model.vocab.map(([p]) => p);
 
-const scratch = mkdtempSync(join(tmpdir(), 'fourlane-'));
-afterAll(() => rmSync(scratch, { recursive: true }));
+const scratch = scratchFolder();
 
 /** A copy of a model's folder, with some of its text files edited. */
 function edited(edits, layout = 'merged') {

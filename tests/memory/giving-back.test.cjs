@@ -1,18 +1,17 @@
 // Memory goes back to the system, though the program still refers to its model.
 
-const { mkdtempSync, rmSync, writeFileSync } = require('node:fs');
-const { tmpdir } = require('node:os');
+const { writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 
+const { scratchFolder } = require('../support/folders.cjs');
 const { model } = require('../support/onnx.cjs');
 const { runScript } = require('../support/script.cjs');
 const { scalar } = require('../support/values.cjs');
 const { MODELS } = require('./subjects.cjs');
 
 const BYTES = 2 ** 29;
-const folder = mkdtempSync(join(tmpdir(), 'fourlane-'));
+const folder = scratchFolder();
 const path = join(folder, 'hungry.onnx');
-afterAll(() => rmSync(folder, { recursive: true }));
 
 writeFileSync(
   path,

@@ -1,20 +1,19 @@
 // Real vocabularies, beside llama-tokenize.
 
-const { mkdtempSync, readFileSync, rmSync, writeFileSync } = require('node:fs');
-const { tmpdir } = require('node:os');
+const { readFileSync, writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 
 const fc = require('fast-check');
 const { loadLanguageModel } = require('fourlane/text');
 
 require('../support/fourlane.cjs');
+const { scratchFolder } = require('../support/folders.cjs');
 const { runScript } = require('../support/script.cjs');
 const { fileWithVocabulary, PASSAGE, TEXTS } = require('../support/vocabularies.cjs');
 const { FILES } = require('./files.cjs');
 const { pathOf } = require('./inputs.cjs');
 
-const folder = mkdtempSync(join(tmpdir(), 'fourlane-'));
-afterAll(() => rmSync(folder, { recursive: true }));
+const folder = scratchFolder();
 
 function saved(name, content) {
   writeFileSync(join(folder, name), content);

@@ -4,7 +4,8 @@ const { copyFileSync, cpSync, existsSync, writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 const { pathToFileURL } = require('node:url');
 
-const { describeWithModel, ROOT } = require('../support/minilm.cjs');
+const { ROOT } = require('../support/folders.cjs');
+const { describeWithModel } = require('../support/minilm.cjs');
 const { install, installApp, pack, scratch, SLOW, tool } = require('../support/tarball.cjs');
 const { run } = require('../support/user-shell.cjs');
 

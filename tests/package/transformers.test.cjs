@@ -16,7 +16,8 @@ const { Tokenizer } = require('@huggingface/tokenizers');
 
 const { launchChromium, serve } = require('../support/browser.cjs');
 const { runElsewhere } = require('../support/elsewhere.cjs');
-const { describeWithModel, MODEL_FOLDER, MODEL_PATH, ROOT } = require('../support/minilm.cjs');
+const { ROOT } = require('../support/folders.cjs');
+const { describeWithModel, MODEL_FOLDER, MODEL_PATH } = require('../support/minilm.cjs');
 const { installTransformers, packFourlane, VERSIONS } = require('../support/transformers-js.cjs');
 const { run } = require('../support/user-shell.cjs');
 const { relativeError, value } = require('../support/values.cjs');

@@ -2,14 +2,14 @@
 // builds against their oracles.
 
 const { execFileSync } = require('node:child_process');
-const { mkdtempSync, readFileSync, rmSync, writeFileSync } = require('node:fs');
-const { tmpdir } = require('node:os');
+const { readFileSync, writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 
 const { loadLanguageModel } = require('fourlane/text');
 
 const { FLOAT_MODELS } = require('../fixtures/decoders/models.cjs');
 const { blocksWithExtremes } = require('../fixtures/decoders/weights.cjs');
+const { scratchFolder } = require('../support/folders.cjs');
 const { gguf } = require('../support/gguf.cjs');
 const { tinyModel } = require('../support/tiny-models.cjs');
 const { random, relativeError } = require('../support/values.cjs');
@@ -48,7 +48,7 @@ const MODELS = [
   ...QUANTIZED_FORMATS.map((format) => [format, onlyOutputIn(format)]),
 ];
 
-const folder = mkdtempSync(join(tmpdir(), 'fourlane-'));
+const folder = scratchFolder();
 const files = MODELS.map((_, index) => join(folder, `${index}.gguf`));
 const reference = [];
 
@@ -63,7 +63,6 @@ beforeAll(async () => {
     llm.dispose();
   }
 });
-afterAll(() => rmSync(folder, { recursive: true }));
 
 function runNatively(command, threads) {
   const [program, ...args] = command.split(' ');

@@ -2,10 +2,10 @@
 // named in FOURLANE_PARITY_RUNNERS.
 
 const { execFileSync } = require('node:child_process');
-const { mkdtempSync, readFileSync, rmSync, writeFileSync } = require('node:fs');
-const { tmpdir } = require('node:os');
+const { readFileSync, writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 
+const { scratchFolder } = require('../support/folders.cjs');
 const { difference, GRADIENTS, runnerFor, testEachOp, VALUES } = require('../support/op-table.cjs');
 const { JOBS, recordJobs } = require('./jobs.cjs');
 const { fl } = require('./recorder.cjs');
@@ -29,7 +29,7 @@ function runInWasm(build, threads) {
   );
 }
 
-const folder = mkdtempSync(join(tmpdir(), 'fourlane-'));
+const folder = scratchFolder();
 const file = join(folder, 'programs.safetensors');
 let reference;
 
@@ -49,7 +49,6 @@ beforeAll(async () => {
   reference = await runInWasm('simd128', 1);
   writeFileSync(file, await onBuild('simd128', 1, () => recordJobs(JOBS, ({ index }) => index)));
 });
-afterAll(() => rmSync(folder, { recursive: true }));
 
 const isIdentical = (a, b) => a.elements.every((element, i) => Object.is(element, b.elements[i]));
 

@@ -1,14 +1,13 @@
 // The fuzzer's seeds on the native runners named in FOURLANE_PARITY_RUNNERS, one of which is sanitized.
 
 const { spawnSync } = require('node:child_process');
-const { mkdtempSync, rmSync, writeFileSync } = require('node:fs');
-const { tmpdir } = require('node:os');
+const { writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 
 const { SEEDS } = require('../fuzz/seeds.cjs');
+const { scratchFolder } = require('../support/folders.cjs');
 
-const folder = mkdtempSync(join(tmpdir(), 'fourlane-'));
-afterAll(() => rmSync(folder, { recursive: true }));
+const folder = scratchFolder();
 
 describe.each(Object.keys(SEEDS))('%s files', (format) => {
   const files = SEEDS[format]().map((bytes, index) => {

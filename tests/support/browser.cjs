@@ -6,6 +6,8 @@ const { delimiter, extname, join } = require('node:path');
 
 const { chromium } = require('playwright-core');
 
+const { listen } = require('./loopback.cjs');
+
 const TYPES = {
   '.html': 'text/html',
   '.js': 'text/javascript',
@@ -37,9 +39,8 @@ async function serve(folders, { headers = {}, refuse = () => false } = {}) {
     });
     return createReadStream(file).pipe(response);
   });
-  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
-  const close = () => new Promise((resolve) => server.close(resolve).closeAllConnections());
-  return { url: `http://127.0.0.1:${server.address().port}/`, close };
+  const { url, close } = await listen(server);
+  return { url: `${url}/`, close };
 }
 
 /** The path in an environment variable, or else the first of `names` on PATH. */

@@ -2,16 +2,16 @@
 
 const { spawn } = require('node:child_process');
 const { once } = require('node:events');
-const { mkdtempSync, rmSync, writeFileSync } = require('node:fs');
-const { tmpdir } = require('node:os');
+const { writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 const { text } = require('node:stream/consumers');
 
-const COMMAND = join(__dirname, '../..', require('../../package.json').bin.fourlane);
+const { ROOT, scratchFolder } = require('./folders.cjs');
+
+const COMMAND = join(ROOT, require('../../package.json').bin.fourlane);
 const THREADS = ['--threads', process.env.FOURLANE_TEST_THREADS ?? '2'];
 
-const folder = mkdtempSync(join(tmpdir(), 'fourlane é '));
-afterAll(() => rmSync(folder, { recursive: true }));
+const folder = scratchFolder('fourlane é ');
 
 const pathOf = (name) => join(folder, name);
 

@@ -1,13 +1,13 @@
 // Gives each test of the calling file an empty cache, no hub settings, and servers that end with it.
 
 const { createHash } = require('node:crypto');
-const { mkdtempSync, rmSync } = require('node:fs');
-const { tmpdir } = require('node:os');
+const { mkdtempSync } = require('node:fs');
 const { join } = require('node:path');
 
 const { serveFile } = require('./file-server.cjs');
+const { scratchFolder } = require('./folders.cjs');
 
-const root = mkdtempSync(join(tmpdir(), 'fourlane-'));
+const root = scratchFolder();
 const servers = [];
 beforeEach(() => {
   process.env.FOURLANE_CACHE = mkdtempSync(join(root, 'cache-'));
@@ -15,7 +15,6 @@ beforeEach(() => {
   delete process.env.HF_ENDPOINT;
 });
 afterEach(() => Promise.all(servers.splice(0).map((server) => server.close())));
-afterAll(() => rmSync(root, { recursive: true }));
 
 async function start(body, settings) {
   const server = await serveFile(body, settings);

@@ -3,6 +3,8 @@
 const { createServer } = require('node:http');
 const { gzipSync } = require('node:zlib');
 
+const { listen } = require('./loopback.cjs');
+
 /**
  * `body` and `headers` are what it serves. `status` replaces the answer, `redirect(request)` may
  * give a location, and `isDown` drops every connection. `ranges: false` ignores Range, and `gzip`
@@ -49,10 +51,7 @@ async function serveFile(body, settings = {}) {
       if (!state.stall) setTimeout(() => response.socket?.end(), 100);
     });
   });
-  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
-  state.url = `http://127.0.0.1:${server.address().port}`;
-  state.close = () => new Promise((resolve) => server.close(resolve).closeAllConnections());
-  return state;
+  return Object.assign(state, await listen(server));
 }
 
 module.exports = { serveFile };

@@ -4,6 +4,8 @@ const { createReadStream, existsSync, statSync } = require('node:fs');
 const { createServer } = require('node:http');
 const { Readable } = require('node:stream');
 
+const { listen } = require('./loopback.cjs');
+
 /**
  * Serves `files`, which maps `owner/repository` to a folder, or `owner/repository/path` to a path,
  * bytes, or a function that answers the request.
@@ -24,9 +26,7 @@ async function serveHub(files) {
     response.writeHead(200, { 'Content-Length': isPath ? statSync(file).size : file.length });
     return (isPath ? createReadStream(file) : Readable.from([file])).pipe(response);
   });
-  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
-  const close = () => new Promise((resolve) => server.close(resolve).closeAllConnections());
-  return { url: `http://127.0.0.1:${server.address().port}`, requests, close };
+  return { ...(await listen(server)), requests };
 }
 
 module.exports = { serveHub };

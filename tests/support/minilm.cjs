@@ -4,7 +4,8 @@ const { execFileSync } = require('node:child_process');
 const { existsSync } = require('node:fs');
 const { join } = require('node:path');
 
-const ROOT = join(__dirname, '../..');
+const { ROOT } = require('./folders.cjs');
+
 const printFolder =
   "import('./js/scripts/cache.mjs').then((m) => console.log(m.cachePath('models/Xenova/all-MiniLM-L6-v2')))";
 const MODEL_FOLDER = execFileSync(process.execPath, ['-e', printFolder], {
@@ -21,4 +22,4 @@ function describeWithModel(name, body) {
   return describe.skip(name, body);
 }
 
-module.exports = { describeWithModel, MODEL_FOLDER, MODEL_PATH, ROOT };
+module.exports = { describeWithModel, MODEL_FOLDER, MODEL_PATH };

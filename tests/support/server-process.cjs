@@ -1,6 +1,7 @@
 const { spawn } = require('node:child_process');
-const { createServer } = require('node:net');
+const { createServer } = require('node:http');
 
+const { listen } = require('./loopback.cjs');
 const { USER_ENV } = require('./user-shell.cjs');
 
 /** Starts a Node program that serves something, and gives the first address that it prints. */
@@ -22,10 +23,8 @@ function startServer(cwd, args, env = {}) {
 
 /** For a server that cannot choose its own. */
 async function freePort() {
-  const probe = createServer();
-  await new Promise((resolve) => probe.listen(0, '127.0.0.1', resolve));
-  const { port } = probe.address();
-  await new Promise((resolve) => probe.close(resolve));
+  const { port, close } = await listen(createServer());
+  await close();
   return port;
 }
 

@@ -1,26 +1,21 @@
 // Installs the package as users do, in empty folders outside the checkout.
 
-const { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } = require('node:fs');
-const { tmpdir } = require('node:os');
+const { cpSync, mkdirSync, writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 
 const { COUNTER } = require('./counter.cjs');
+const { ROOT, scratchFolder } = require('./folders.cjs');
 const { gguf } = require('./gguf.cjs');
-const { ROOT } = require('./minilm.cjs');
 const { tinyModel } = require('./tiny-models.cjs');
-const { run } = require('./user-shell.cjs');
+const { packInto, run } = require('./user-shell.cjs');
 
 const SLOW = 30 * 60_000;
-const scratch = mkdtempSync(join(tmpdir(), 'fourlane-'));
-afterAll(() => rmSync(scratch, { recursive: true }));
+const scratch = scratchFolder();
 
 /** Runs one of the checkout's tools. */
 const tool = (cwd, name, ...args) => run(cwd, join(ROOT, 'node_modules/.bin', name), ...args);
 
-function pack(...flags) {
-  const output = run(ROOT, 'npm', 'pack', '--pack-destination', scratch, ...flags);
-  return join(scratch, output.trim().split('\n').at(-1));
-}
+const pack = (...flags) => packInto(scratch, ROOT, ...flags);
 
 function install(name, ...args) {
   const folder = join(scratch, name);

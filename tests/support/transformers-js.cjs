@@ -3,15 +3,12 @@
 const { cpSync, mkdirSync, writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 
-const { ROOT } = require('./minilm.cjs');
-const { run } = require('./user-shell.cjs');
+const { ROOT } = require('./folders.cjs');
+const { packInto, run } = require('./user-shell.cjs');
 
 const VERSIONS = ['3.8.1', '4.3.2'];
 
-function pack(folder, scratch) {
-  const name = run(folder, 'npm', 'pack', '--pack-destination', scratch).trim().split('\n').at(-1);
-  return `file:${join(scratch, name)}`;
-}
+const pack = (folder, scratch) => `file:${packInto(scratch, folder)}`;
 
 /** Packs the shim, and Fourlane with the builds that dist/ has. Gives what an app needs to use them. */
 function packFourlane(scratch) {

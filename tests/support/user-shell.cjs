@@ -1,4 +1,5 @@
 const { execFileSync } = require('node:child_process');
+const { join } = require('node:path');
 
 /** As from a user's shell: without what npm and Jest have put in the environment. */
 const USER_ENV = {
@@ -14,4 +15,10 @@ const USER_ENV = {
 const run = (cwd, program, ...args) =>
   execFileSync(program, args, { cwd, env: USER_ENV, encoding: 'utf8', stdio: 'pipe' });
 
-module.exports = { run, USER_ENV };
+/** Packs the package in `folder`, and gives the path of the tarball. */
+function packInto(destination, folder, ...flags) {
+  const output = run(folder, 'npm', 'pack', '--pack-destination', destination, ...flags);
+  return join(destination, output.trim().split('\n').at(-1));
+}
+
+module.exports = { packInto, run, USER_ENV };
