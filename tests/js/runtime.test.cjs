@@ -1,3 +1,5 @@
+const { spawn } = require('node:child_process');
+const { once } = require('node:events');
 const { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } = require('node:fs');
 const { tmpdir } = require('node:os');
 const { join } = require('node:path');
@@ -140,6 +142,16 @@ test('a script exits by itself, sets no globals, and has one runtime for import 
     return [required.info().threads, Object.keys(globalThis).length - before];
   `),
   ).toEqual([2, 0]);
+});
+
+test('with threads and the worker, a script still outlives the reader of its output', async () => {
+  const source = `import * as fl from 'fourlane';
+    await fl.init({ threads: 2 });
+    await fl.loadModel(${JSON.stringify(TRANSFORMERS[0].path)}, { worker: true });
+    console.log('unread');`;
+  const child = spawn(process.execPath, ['--input-type=module', '-e', source], { cwd: __dirname });
+  child.stdout.destroy();
+  expect(await once(child, 'exit')).toEqual([0, null]);
 });
 
 describe('a damaged installation', () => {

@@ -17,8 +17,12 @@ import type { ByteStream, Platform } from './platform.js';
 
 const FILE_CHUNK_BYTES = 1 << 18;
 
-/** Flags such as --input-type or --require are for the user's program, not for our threads. */
-const execArgv: string[] = [];
+const WORKER_OPTIONS = {
+  // Flags such as --input-type or --require are for the user's program, not for our threads.
+  execArgv: [],
+  // Otherwise Node pipes it to the program's, after which a closed pipe makes `console.log` throw.
+  stdout: true,
+};
 
 /** V8's flags hold for the whole process, but a worker is not shown them. */
 const WIDENS = 'fourlane: V8 widens vectors';
@@ -87,7 +91,8 @@ export const nodePlatform: Platform = {
 
   startThread(glue, onError) {
     // The glue knows that it is in one of its threads by this name.
-    const worker = new Worker(glue, { workerData: 'em-pthread', execArgv }).on('error', onError);
+    const worker = new Worker(glue, { ...WORKER_OPTIONS, workerData: 'em-pthread' });
+    worker.on('error', onError);
     // The glue's own handler would rethrow the error and end the process.
     return Object.defineProperty(worker, 'onerror', { get: () => onError, set: () => undefined });
   },
@@ -96,7 +101,7 @@ export const nodePlatform: Platform = {
 
   startModelWorker(onError) {
     const worker = new Worker(packageFile('node-worker.cjs'), {
-      execArgv,
+      ...WORKER_OPTIONS,
       workerData: widens && WIDENS,
     });
     worker.on('error', onError).on('exit', (code) => {
