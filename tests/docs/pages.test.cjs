@@ -39,7 +39,11 @@ test.each(PAGES)('the links of $path lead somewhere', ({ path, links }) => {
 });
 
 test.each(PAGES)('the files that $path names exist', ({ spans }) => {
-  const paths = spans.filter((span) => /^(cpp|js|tests|examples|bindings)\/[\w./-]+$/.test(span));
+  const paths = spans
+    .map((span) =>
+      /^(?!cpp|bindings|tests)\w+\/[\w/]+\.(h|cpp)$/.test(span) ? `cpp/${span}` : span,
+    )
+    .filter((span) => /^(cpp|js|tests|examples|bindings)\/[\w./-]+$/.test(span));
   expect(paths.filter((path) => !existsSync(join(ROOT, path)))).toEqual([]);
 });
 
