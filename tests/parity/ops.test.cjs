@@ -1,13 +1,9 @@
 // The table of eager calls, and its gradients, on all four wasm builds and on the native runners
 // named in FOURLANE_PARITY_RUNNERS.
 
-const { execFileSync } = require('node:child_process');
-const { readFileSync, writeFileSync } = require('node:fs');
-const { join } = require('node:path');
-
-const { scratchFolder } = require('../support/folders.cjs');
 const { difference, GRADIENTS, runnerFor, testEachOp, VALUES } = require('../support/op-table.cjs');
 const { JOBS, recordJobs } = require('./jobs.cjs');
+const { replayNatively } = require('./native.cjs');
 const { fl } = require('./recorder.cjs');
 
 const { call, gradients, make, read } = runnerFor(fl);
@@ -29,25 +25,22 @@ function runInWasm(build, threads) {
   );
 }
 
-const folder = scratchFolder();
-const file = join(folder, 'programs.safetensors');
-let reference;
+let archive, reference;
 
 function runNatively(command, threads) {
-  const [program, ...args] = command.split(' ');
-  execFileSync(program, [...args, String(threads), file]);
+  const results = replayNatively(command, threads, archive);
   return onBuild('simd128', 1, () => {
-    const { tensors, metadata: errors } = fl.decodeSafetensors(readFileSync(`${file}.out`));
+    const { tensors, metadata: errors } = fl.decodeSafetensors(results);
     expect(Object.entries(errors).map(([index, error]) => `${JOBS[index].name}: ${error}`)).toEqual(
       [],
     );
-    return reference.map((results, index) => results.map((_, i) => read(tensors[`${index}.${i}`])));
+    return reference.map((list, index) => list.map((_, i) => read(tensors[`${index}.${i}`])));
   });
 }
 
 beforeAll(async () => {
   reference = await runInWasm('simd128', 1);
-  writeFileSync(file, await onBuild('simd128', 1, () => recordJobs(JOBS, ({ index }) => index)));
+  archive = await onBuild('simd128', 1, () => recordJobs(JOBS, ({ index }) => index));
 });
 
 const isIdentical = (a, b) => a.elements.every((element, i) => Object.is(element, b.elements[i]));

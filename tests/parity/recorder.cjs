@@ -76,6 +76,23 @@ function record(body, store) {
   }
 }
 
+/** A safetensors file that holds `programOf(job, store)` for each job, under its key. */
+function archiveOf(jobs, programOf, keyOf = (_, index) => index) {
+  const tensors = [];
+  const positions = new Map();
+  const store = (x) => {
+    const [data, { dtype, shape }] = [x.data(), x];
+    const key = `${dtype}[${shape}]${Buffer.from(data.buffer).toString('latin1')}`;
+    if (!positions.has(key))
+      positions.set(key, tensors.push(fl.keep(fl.tensor(data, { dtype, shape }))) - 1);
+    return positions.get(key);
+  };
+  const programs = jobs.map((job, index) => [keyOf(job, index), fl.scope(() => programOf(job, store))]);
+  const archive = fl.encodeSafetensors({ ...tensors }, Object.fromEntries(programs));
+  fl.dispose(tensors);
+  return archive;
+}
+
 const opNames = new Map();
 const readId = Object.getOwnPropertyDescriptor(Op, 'id').get;
 Object.defineProperty(Op, 'id', {
@@ -86,4 +103,4 @@ Object.defineProperty(Op, 'id', {
   },
 });
 
-module.exports = { fl, record };
+module.exports = { archiveOf, fl, record };

@@ -1,8 +1,8 @@
 // Runs parity cases natively. Usage: parity_runner THREADS CASE...
 // A case is a file for `replay`; a GGUF file, whose logits go to a file beside it; or a folder with
-// model.onnx and input0, input1..., to which the runner adds output0, output1... A tensor file is
-// its dtype, rank and sizes as int32, then its elements. A file named like 1.onnx.seed goes to that
-// fuzz target, whole and cut off.
+// model.onnx and input0, input1..., to which the runner adds output0, output1... A file there
+// named unoptimized turns the passes off. A tensor file is its dtype, rank and sizes as int32, then
+// its elements. A file named like 1.onnx.seed goes to that fuzz target, whole and cut off.
 
 #include <filesystem>
 #include <fstream>
@@ -46,7 +46,9 @@ void write_tensor(const path& file, const Tensor& tensor) {
 }
 
 void run_case(const path& folder) {
-  const Model model = onnx::load_file(folder / "model.onnx");
+  onnx::LoadOptions options;
+  if (exists(folder / "unoptimized")) options.optimization = graph::Optimizer::Level::none;
+  const Model model = onnx::load_file(folder / "model.onnx", options);
   std::vector<Tensor> inputs;
   while (inputs.size() < model.inputs().size())
     inputs.push_back(read_tensor(folder / ("input" + std::to_string(inputs.size()))));

@@ -10,6 +10,7 @@ function mapTensors(values, transform) {
 }
 
 const toTensor = (fl, { dtype, shape, data }) => fl.tensor(data, { dtype, shape });
+const fromTensor = (x) => ({ dtype: x.dtype, shape: [...x.shape], data: x.data() });
 
 /** An input that is a tensor already is only borrowed. */
 async function runFourlane(fl, model, inputs) {
@@ -20,11 +21,7 @@ async function runFourlane(fl, model, inputs) {
   const running = model.run(tensors);
   fl.dispose(made);
   const outputs = await running;
-  const values = mapTensors(outputs, (tensor) => ({
-    dtype: tensor.dtype,
-    shape: [...tensor.shape],
-    data: tensor.data(),
-  }));
+  const values = mapTensors(outputs, fromTensor);
   fl.dispose(outputs);
   return values;
 }
@@ -36,4 +33,4 @@ async function runOrt(ort, session, inputs) {
   return mapValues(outputs, ({ type, dims, data }) => ({ dtype: type, shape: [...dims], data }));
 }
 
-module.exports = { runFourlane, runOrt, toTensor };
+module.exports = { fromTensor, runFourlane, runOrt, toTensor };
