@@ -8,6 +8,7 @@ const { launchChromium, serve } = require('../support/browser.cjs');
 const { COUNTER } = require('../support/counter.cjs');
 const { sha256, start } = require('../support/downloads.cjs');
 const { scratchFolder } = require('../support/folders.cjs');
+const { model } = require('../support/onnx.cjs');
 
 const PART = 1 << 22;
 const LARGE = randomBytes(2 * PART + 12345);
@@ -104,6 +105,36 @@ test('a model loads by name, its token stays with the hub, and its copy has form
     ...files.map((file) => `https://fourlane.invalid/${file}`),
   ]);
 });
+
+test.each([false, true])(
+  "external data is redirected only to the model's origins, with worker: %s",
+  async (worker) => {
+    const proto = { dataLocation: 1, externalData: [{ key: 'location', value: 'data' }] };
+    const bytes = model({}, (g) => g.Neg({ dtype: 'float32', shape: [1], proto }, { name: 'y' }));
+    const body = (url) => (url.endsWith('data') ? Buffer.from(Float32Array.of(2).buffer) : bytes);
+    const [home, other] = await Promise.all([
+      start(body, { headers: dated(1) }),
+      start(body, { headers: dated(1) }),
+    ]);
+    const page = await openTab();
+    function outcomeWith(folder, targets) {
+      home.redirect = ({ url }) => targets[url.replace(`/${folder}/`, '')];
+      return page.evaluate(
+        ([url, worker]) =>
+          fl
+            .loadModel(url, { worker })
+            .then(async (loaded) => (await loaded.run({})).y.item())
+            .catch(({ code, message }) => `${code}: ${message}`),
+        [`${home.url}/${folder}/model`, worker],
+      );
+    }
+    const data = `${other.url}/data`;
+    expect(await outcomeWith('a', { data })).toMatch(/^load_failed: .*not the model's origin/);
+    expect((await listed(page)).map(({ name }) => name)).toEqual([`${home.url}/a/model`]);
+    expect(await outcomeWith('b', { data: '/moved/data' })).toBe(-2);
+    expect(await outcomeWith('c', { data, model: `${other.url}/model` })).toBe(-2);
+  },
+);
 
 test('a load carries on when the quota is full, or there is no Cache Storage', async () => {
   const server = await start(LARGE, { headers: dated(1) });

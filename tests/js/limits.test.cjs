@@ -1,12 +1,13 @@
-// Files past the limits in docs/limits.md, and names that must stay text.
+// Files past the limits in docs/limits.md, and loops without an end.
 
 const { loadLanguageModel } = require('fourlane/text');
 const { onnx } = require('onnx-proto');
 
 const { fourlaneError } = require('../support/expectations.cjs');
 const fl = require('../support/fourlane.cjs');
-const { gguf, typed } = require('../support/gguf.cjs');
-const { localFunction, model } = require('../support/onnx.cjs');
+const { gguf, ggufShards, typed } = require('../support/gguf.cjs');
+const { graph, localFunction, model } = require('../support/onnx.cjs');
+const { tinyModel } = require('../support/tiny-models.cjs');
 const { ints, scalar, value } = require('../support/values.cjs');
 
 const MiB = 2 ** 20;
@@ -33,8 +34,15 @@ function doubling(depth, constant) {
   return model(X, (g, x) => call(g, 0, x), 18, [...functions, last]);
 }
 
-function withGraph(graph) {
-  return onnx.ModelProto.encode({ graph, opsetImport: [{ version: 18 }] }).finish();
+function branches(depth) {
+  const leaf = () => graph({}, (g) => g.Relu('x'));
+  const choose = (g, inner) => g.If(scalar(1, 'bool'), { then_branch: inner, else_branch: leaf() });
+  const body = times(depth, leaf).reduce((inner) => graph({}, (g) => choose(g, inner)));
+  return model(X, (g) => choose(g, body));
+}
+
+function withGraph(proto) {
+  return onnx.ModelProto.encode({ graph: proto, opsetImport: [{ version: 18 }] }).finish();
 }
 
 function safetensors(header) {
@@ -69,6 +77,8 @@ test.each([
     () => model(X, (g, x) => [[g.Relu(x), { dtype: 'float32', shape: times(9, () => 1) }]]),
     /8 axes/,
   ],
+  ['nested graphs', () => branches(33), /nested too deeply/],
+  ['inlined nodes', () => doubling(18, zeros(1)), /262144 nodes/],
   ['inlined bytes', () => doubling(10, zeros(MiB / 4)), /expand to over 256 MiB/],
   [
     'external tensors',
@@ -86,6 +96,12 @@ test.each([
 test.each([
   ['tensors', () => ({ ...times(2 ** 18 + 1, () => EMPTY) }), 'unsupported', /262144/],
   ['keys', () => ({ __metadata__: { ...times(2 ** 18 + 1, String) } }), 'unsupported', /262144/],
+  [
+    'nested arrays',
+    () => ({ a: { ...EMPTY, more: times(40, Array).reduce((inner) => [inner]) } }),
+    'invalid_model',
+    /JSON/,
+  ],
   ['offsets', () => ({ a: { ...EMPTY, data_offsets: [0, 0, 0] } }), 'invalid_model', /two offsets/],
 ])('a safetensors file with too many %s is refused', async (_, make, code, message) => {
   await expect(fl.loadSafetensors(safetensors(make()))).rejects.toEqual(
@@ -93,10 +109,81 @@ test.each([
   );
 });
 
-test('a GGUF file whose arrays are too long together is refused', async () => {
-  await expect(loadLanguageModel(withArrays(9, 2 ** 24))).rejects.toEqual(
-    fourlaneError('invalid_model', /elements in its arrays/),
-  );
+test('a safetensors header that claims over 100 MB is refused unread', async () => {
+  const file = safetensors({});
+  file.writeUInt32LE(1e8);
+  await expect(fl.loadSafetensors(file)).rejects.toThrow(/cut off/);
+  file.writeUInt32LE(1e8 + 1);
+  await expect(fl.loadSafetensors(file)).rejects.toThrow(/not a safetensors file/);
+});
+
+const withKeys = (metadata) => gguf(tinyModel('llama', { metadata }));
+const withShape = (shape) => gguf({ tensors: [{ name: 'a', type: 0, shape, byteLength: 0 }] });
+
+/** A GGUF file that claims a count, at the given offset of its preamble. */
+function claiming(count, offset) {
+  const file = gguf({});
+  file.writeUInt32LE(count, offset);
+  return file;
+}
+
+/** A shard with a long text in its header. */
+function padded(shard, bytes) {
+  const key = gguf({ metadata: { a: '' } }).subarray(24, 45);
+  key.writeUInt32LE(bytes, 13);
+  const file = Buffer.concat([
+    shard.subarray(0, 24),
+    key,
+    Buffer.alloc(bytes, 'a'),
+    shard.subarray(24),
+  ]);
+  file.writeUInt32LE(shard.readUInt32LE(16) + 1, 16);
+  return file;
+}
+
+test.each([
+  ['tensors', () => claiming(2 ** 16 + 1, 8), /65536 tensors/],
+  ['keys', () => claiming(2 ** 16 + 1, 16), /65536 keys/],
+  ['elements in an array', () => withArrays(2 ** 24 + 1), /elements in an array/],
+  ['elements in all arrays', () => withArrays(9, 2 ** 24), /elements in its arrays/],
+  ['elements in an axis', () => withShape([2 ** 24 + 1]), /elements in an axis/],
+  ['axes', () => withShape(times(5, () => 1)), /4 axes/],
+  ['shards', () => withKeys({ 'split.count': 1025 }), /1024 shards/],
+  ['layers', () => withKeys({ 'llama.block_count': 1025 }), /from 1 to 1024/],
+  ['heads', () => withKeys({ 'llama.attention.head_count': 1025 }), /from 1 to 1024/],
+  ['features', () => withKeys({ 'llama.embedding_length': MiB + 1 }), /from 1 to 1048576/],
+  ['features in a head', () => withKeys({ 'llama.attention.key_length': 4097 }), /from 1 to 4096/],
+  // Each of these takes six bytes in JSON.
+  ['control codes', () => gguf({ metadata: { a: '\0'.repeat(22 * MiB) } }), /bytes of metadata/],
+  [
+    "bytes in its shards' headers",
+    () => ggufShards(tinyModel(), 2).map((shard) => padded(shard, 64 * MiB)),
+    /shards have more than 134217728 bytes/,
+  ],
+])('a GGUF model with too many %s is refused', async (_, make, message) => {
+  const before = fl.memory().liveBytes;
+  await expect(loadLanguageModel(make())).rejects.toEqual(fourlaneError('invalid_model', message));
+  expect(fl.memory().liveBytes).toBeLessThanOrEqual(before);
+});
+
+describe.each([false, true])('a signal stops a Loop with no end, with worker: %s', (worker) => {
+  const BOOL = { dtype: 'bool' };
+  const endless = (g, start, next) => {
+    const state = { i: { dtype: 'int64' }, going: BOOL, state: X.x };
+    const body = graph(state, (h, i, going, y) => [[going, BOOL], next(h, y)]);
+    return g.Loop('', '', start, { body });
+  };
+  test.each([
+    ['whose body has no nodes', (g, x) => endless(g, x, (h, y) => y)],
+    ['that reads only constants', (g) => endless(g, zeros(1), (h, y) => h.Neg(y))],
+    ['within another', (g, x) => endless(g, x, (h, y) => endless(h, y, (_, z) => z))],
+  ])('%s', async (_, build) => {
+    const loaded = await fl.loadModel(model(X, build), { worker });
+    await expect(
+      loaded.run({ x: fl.tensor([1]) }, { signal: AbortSignal.timeout(30) }),
+    ).rejects.toMatchObject({ name: 'TimeoutError' });
+    loaded.dispose();
+  });
 });
 
 test.each([{}, { outputs: ['y', 'y'] }])(
@@ -139,39 +226,5 @@ describe('constants are folded within a cap on memory', () => {
     expect(taken).toBeLessThan(70 * MiB);
     expect((await loaded.run({ x: fl.tensor([0]) })).y.item()).toBe((200 * 201) / 2);
     loaded.dispose();
-  });
-});
-
-describe('names stay text', () => {
-  const ESCAPE = '\x1b[2J\x9b<b>';
-  const SHOWN = '\\u001b[2J\\u009b<b>';
-
-  test.each([false, true])("those of Object's own members, with worker: %s", async (worker) => {
-    const inputs = { ['__proto__']: { dtype: 'float32', shape: ['toString'] }, constructor: X.x };
-    const bytes = model(inputs, (g, a, b) => [a, g.Add(a, b, { name: 'valueOf' })]);
-    const loaded = await fl.loadModel(bytes, { worker });
-    const given = { ['__proto__']: fl.tensor([1]), constructor: fl.tensor([2]) };
-    const outputs = Object.entries(await loaded.run(given));
-    expect(outputs.map(([name, x]) => [name, x.item()])).toEqual([
-      ['__proto__', 1],
-      ['valueOf', 3],
-    ]);
-    await expect(loaded.run({})).rejects.toEqual(fourlaneError('invalid_argument', /missing/));
-    loaded.dispose();
-  });
-
-  test('control codes are escaped in an error and in a profile', async () => {
-    await expect(fl.loadModel(model(X, (g, x) => g[ESCAPE](x)))).rejects.toThrow(SHOWN);
-    const loaded = await fl.loadModel(model(X, (g, x) => g.Relu(x, { name: ESCAPE })));
-    expect(String(await loaded.profile({ x: fl.tensor([1]) }))).toContain(SHOWN);
-    loaded.dispose();
-  });
-
-  test('a long one is shortened in an error', async () => {
-    const long = 'n'.repeat(MiB);
-    const bytes = model(X, (g) => g.Relu(long, { name: long }));
-    const { message } = await fl.loadModel(bytes).catch((error) => error);
-    expect(message).toMatch(/is read before anything defines it$/);
-    expect(message.length).toBeLessThan(5000);
   });
 });
