@@ -8,6 +8,7 @@ const { encode } = require('../dtypes.cjs');
 
 /** Sizes that differ from one run of a model to the next. */
 const VARIABLES = ['batch', 'length'];
+const SIZES = [1, 1, 2, 3, 4, 5, 8, 9, 16, 17, 24, 32, 33, 48, 65];
 const MAX_SIZE = 20_000;
 
 /**
@@ -24,12 +25,17 @@ class Builder {
 
   constructor(seed) {
     this.dice = diceFor(seed);
-    this.dtype = this.dice.chance(0.12) ? 'float16' : 'float32';
+    this.dtype = this.dice.chance(0.75) ? 'float32' : this.dice.pick('float16', 'float64');
+    /** Whether a size is 0 in the second run. */
+    this.isEmptied = this.dice.chance(0.08);
+    /** Whether it has work for several threads. */
+    this.isLarge = this.dice.chance(0.05);
   }
 
   /** A size that is a number. */
-  size(most = 33) {
-    return this.dice.pick(...[1, 2, 3, 4, 5, 8, 9, 16, 17, 24, 32, 33].filter((n) => n <= most));
+  size(most = this.isLarge ? 65 : 33) {
+    const sizes = SIZES.filter((size) => size <= most);
+    return this.dice.pick(...(this.isLarge ? sizes.slice(-4) : sizes));
   }
 
   /** A size that may vary. */
@@ -42,13 +48,14 @@ class Builder {
     return () => low + ((high - low) * this.dice.int(0, 256)) / 256;
   }
 
-  /** Some of its fixed sizes are declared as variable, which hides them from the passes. */
+  /** Its declaration may hide some fixed sizes from the passes, or even its rank. */
   input(shape, dtype = this.dtype, element = this.#element(-2, 2)) {
     const name = `x${Object.keys(this.#inputs).length}`;
     const odds = this.dice.pick(0, 0, 0.3, 1);
-    const declared = shape.map((size, axis) =>
+    const axes = shape.map((size, axis) =>
       typeof size === 'number' && this.dice.chance(odds) ? `${name}_${axis}` : size,
     );
+    const declared = this.dice.chance(0.04) ? undefined : axes;
     // ONNX Runtime takes float16 in different arrays on different hosts.
     const given = dtype === 'float16' ? 'float32' : dtype;
     const make = (sizes) => {
@@ -184,6 +191,12 @@ class Builder {
     return this.dice.chance(0.12) ? this.dice.pick(...others) : usual;
   }
 
+  /** Now and then a shape that `shape` broadcasts to, so that an operand of it enlarges the result. */
+  orWider(shape) {
+    const stretched = shape.map((size) => (size === 1 ? 3 : size));
+    return this.orNearly(shape, stretched, stretched, [2, ...shape].slice(-5));
+  }
+
   /** A nested graph, which may read outer values. `build` gives its outputs. */
   body(inputs, build) {
     const [g, count] = [this.#g, this.#pool.length];
@@ -222,8 +235,9 @@ class Builder {
       return outputs.map(({ name, dtype }) => [name, { dtype }]);
     };
     const bytes = model(types, build);
-    const runs = range(2).map(() => {
+    const runs = range(2).map((run) => {
       const sizes = { batch: dice.int(1, 3), length: dice.pick(1, 2, 7, 13) };
+      if (run === 1 && this.isEmptied) sizes[dice.pick(...VARIABLES)] = 0;
       return mapValues(this.#inputs, ({ make }) => make(sizes));
     });
     return { bytes, runs, outputs: names };

@@ -14,17 +14,23 @@ const fused = require('./fused.cjs');
 const plain = require('./plain.cjs');
 const quantized = require('./quantized.cjs');
 
+ort.env.wasm.numThreads = 1;
+
 const FLOATING = [...fused.PATTERNS, ...fused.PATTERNS, ...plain.PATTERNS];
 /** A tolerance is a share of an output's largest value, or of 1. Each runtime rounds to float16 elsewhere. */
 const KINDS = {
   float32: { patterns: [...FLOATING, ...quantized.PATTERNS], tolerance: 1e-4 },
   float16: { patterns: FLOATING, tolerance: 2e-2 },
+  float64: { patterns: FLOATING, tolerance: 1e-11 },
 };
 
 function graphFor(seed) {
   const builder = new Builder(seed);
   const { patterns, tolerance } = KINDS[builder.dtype];
-  return { ...builder.finish(patterns), lines: builder.lines, tolerance };
+  const { lines, isEmptied, dtype } = builder;
+  // ONNX Runtime lacks many operators in float64, and refuses empty tensors in others.
+  const suitsOrt = dtype !== 'float64' && !isEmptied;
+  return { ...builder.finish(patterns), lines, tolerance, isEmptied, suitsOrt };
 }
 
 /** A graph's results are the outputs of all its runs, in one list. */
@@ -44,7 +50,7 @@ async function oneByOne(graphs, run) {
 }
 
 async function runOnOrt(graph) {
-  ort.env.wasm.numThreads = 1;
+  if (!graph.suitsOrt) return [];
   const options = { graphOptimizationLevel: 'disabled', logSeverityLevel: 4 };
   const session = await ort.InferenceSession.create(graph.bytes, options);
   return resultsOf(graph, (inputs) => runOrt(ort, session, inputs)).finally(() =>
@@ -67,7 +73,8 @@ function difference({ outputs, tolerance }, actual, expected) {
     if (typeOf(actual[i]) !== typeOf(wanted))
       return `${name} is ${typeOf(actual[i])}, not ${typeOf(wanted)}`;
     const allowed = isFloat(wanted.dtype)
-      ? tolerance * wanted.data.reduce((most, x) => Math.max(most, Math.abs(x)), 1)
+      ? tolerance *
+        wanted.data.filter(Number.isFinite).reduce((most, x) => Math.max(most, Math.abs(x)), 1)
       : 0;
     const error = maxDifference(actual[i].data, wanted.data);
     if (!(error <= allowed)) return `${name} is off by ${error}, where ${allowed} is allowed`;
@@ -77,11 +84,19 @@ function difference({ outputs, tolerance }, actual, expected) {
 
 /** Gives a description of the failure for each seed, or undefined. */
 async function compareGraphs(seeds, counts) {
-  const graphs = seeds.map(graphFor);
+  const all = seeds.map(graphFor);
+  const unoptimized = await runNatively(RUNNERS[0], 1, all, { optimize: false });
+  // Some nodes have no answer for an empty operand, such as its last element.
+  const isValid = (_, i) => !(all[i].isEmptied && unoptimized[i] instanceof Error);
+  const graphs = all.filter(isValid);
   const oracles = Object.entries({
-    'the unoptimised graph': await runNatively(RUNNERS[0], 1, graphs, { optimize: false }),
+    'the unoptimised graph': unoptimized.filter(isValid),
     'ONNX Runtime': await oneByOne(graphs, runOnOrt),
   });
+  for (const graph of all) {
+    const kind = graph.suitsOrt ? 'with' : 'without';
+    counts.add(graphs.includes(graph) ? `Compared ${kind} ONNX Runtime` : 'Invalid when empty');
+  }
 
   async function runHere(graph, isCounted) {
     const model = await fl.loadModel(graph.bytes);
@@ -103,7 +118,10 @@ async function compareGraphs(seeds, counts) {
     });
     return found.join('; ');
   });
-  return problems.map((problem, i) => problem && [problem, ...graphs[i].lines].join('\n  '));
+  return all.map((graph) => {
+    const problem = problems[graphs.indexOf(graph)];
+    return problem && [problem, ...graph.lines].join('\n  ');
+  });
 }
 
 module.exports = { compareGraphs };

@@ -72,8 +72,8 @@ function norm(b) {
     () => b.either('Mul', top, b.each('Div', b.number(b.orNearly(1, 2)), root)),
   )();
   for (const op of b.orNearly(['Mul', 'Add'], ['Add', 'Mul'], ['Mul', 'Mul'], ['Add'], [])) {
-    const shape = b.orNearly(x.shape.slice(-1), [1], x.shape);
-    result = b.either(op, result, b.constant(shape));
+    const shape = b.orNearly(result.shape.slice(-1), [1], result.shape);
+    result = b.either(op, result, b.constant(b.orWider(shape)));
   }
   return result;
 }
@@ -92,7 +92,16 @@ function epilogue(b, result, axis = -1) {
   let y = result;
   const perColumn = () => {
     const shape = y.shape.slice(axis).fill(1, 1);
-    return b.weights(b.orNearly(shape, y.shape.slice(-1), [1, ...shape], [1]), 1);
+    return b.weights(
+      b.orNearly(
+        shape,
+        y.shape.slice(-1),
+        [1, ...shape],
+        [1],
+        shape.with(0, shape[0] === 1 ? 3 : 1),
+      ),
+      1,
+    );
   };
   for (let left = b.dice.int(0, 4); left > 0; left--) {
     y = b.dice.pick(
@@ -100,8 +109,7 @@ function epilogue(b, result, axis = -1) {
       () => b.either('Add', y, perColumn()),
       () => b.either('Mul', y, perColumn()),
       () => b.either(b.orNearly('Add', 'Sub'), y, b.partner(y.shape)),
-      () =>
-        b.either('Add', y, b.input(y.shape.map((size) => (size === 1 ? b.orNearly(1, 3) : size)))),
+      () => b.either('Add', y, b.input(b.orWider(y.shape))),
       () => activation(b, y),
     )();
   }
@@ -144,14 +152,22 @@ function convolutionOn(b, input) {
   const group = dice.pick(1, 1, 1, channels, channels % 2 === 0 ? 2 : 1);
   const outputs = group * (group > 2 ? dice.pick(1, 1, 2) : b.size());
   const [kernel, stride] = [dice.pick(1, 2, 3, 3, 3), dice.pick(1, 1, 1, 2)];
-  const pad = sizes.some((size) => size < kernel) ? 1 : dice.int(0, kernel >> 1);
+  const dilation = dice.pick(1, 1, 1, 2);
+  const span = (kernel - 1) * dilation + 1;
+  const before = dice.int(0, kernel - 1);
+  const after = Math.max(b.orNearly(before, 0, 1), span - Math.min(...sizes) - before);
   const every = (value) => sizes.map(() => value);
-  const lengths = sizes.map((size) => Math.floor((size + 2 * pad - kernel) / stride) + 1);
+  const lengths = sizes.map((size) => Math.floor((size + before + after - span) / stride) + 1);
   return {
     x,
     filters: [outputs, channels / group, ...every(kernel)],
     shape: [batch, outputs, ...lengths],
-    attributes: { group, strides: every(stride), pads: [...every(pad), ...every(pad)] },
+    attributes: {
+      group,
+      strides: every(stride),
+      dilations: every(dilation),
+      pads: [...every(before), ...every(after)],
+    },
   };
 }
 
@@ -193,6 +209,39 @@ function heads(b, [batch, count, ...rest], repeats) {
   return b.reshape(b.move('Expand', [spread, b.sizes(shape)], shape), [batch, count, ...rest]);
 }
 
+/** Swaps the last two axes. PyTorch's exporter merges the batch and the heads meanwhile. */
+function swapped(b, x) {
+  const order = range(x.shape.length);
+  if (order.length !== 4 || !x.shape.every(Number.isInteger) || b.dice.chance(0.5))
+    return b.transpose(x, order.toSpliced(-2, 2, order.at(-1), order.at(-2)));
+  const [batch, count, ...last] = x.shape;
+  const merged = b.reshape(x, [batch * count, ...b.orNearly(last, last.toReversed())]);
+  return b.reshape(b.transpose(merged, [0, 2, 1]), [batch, count, ...last.toReversed()]);
+}
+
+/** Masks and biases the scores, and takes their softmax. */
+function oddsOf(b, scores) {
+  const { dice } = b;
+  let y = scores;
+  // Huge values would drown others in the tolerance, so no other node may read them.
+  const isHuge = dice.chance(0.3);
+  const kept = (x) => (isHuge ? b.hidden(x) : x);
+  const wider = () => [
+    ...b.orWider(y.shape.slice(0, -1)).slice(-y.shape.length + 1),
+    y.shape.at(-1),
+  ];
+  const masked = () => {
+    const fill = b.number(isHuge ? dice.pick(-Infinity, -3.4e38) : dice.pick(-20, 0, -3));
+    return b.each('Where', b.mask(wider()), ...dice.shuffled([y, fill]));
+  };
+  const biased = () => b.either('Add', y, b.partner(wider()));
+  for (const step of b.orNearly([masked, biased, biased], [biased, masked]))
+    if (dice.chance(0.5)) y = kept(step());
+  y = kept(b.node('Softmax', [y], {}, { axis: b.orNearly(-1, -2) }));
+  if (!isHuge && dice.chance(0.8)) return y;
+  return b.each('Where', b.node('IsNaN', [y], { dtype: 'bool' }), b.number(b.orNearly(0, 0.1)), y);
+}
+
 function attention(b) {
   const { dice } = b;
   const repeats = dice.pick(1, 1, 1, 2);
@@ -204,25 +253,10 @@ function attention(b) {
       ? b.input([...b.orNearly(outer, partOf(dice, outer)), keys, last])
       : heads(b, [...outer, keys, last], repeats);
   const key = side(width);
-  const order = range(key.shape.length);
   const maybeScaled = (x, factor) => (dice.chance(0.3) ? scaled(b, x, factor) : x);
-  const swapped = b.transpose(key, order.toSpliced(-2, 2, order.at(-1), order.at(-2)));
-  const scores = product(b, scaled(b, query, width ** -0.5), maybeScaled(swapped, 0.5));
-  let y = maybeScaled(scores, b.orNearly(0.7, -1));
-  const masked = () => {
-    // A larger fill would drown other values in the tolerance.
-    const fill = b.number(dice.pick(-20, 0, -3));
-    return b.each('Where', b.mask(y.shape), ...dice.shuffled([y, fill]));
-  };
-  const biased = () => b.either('Add', y, b.partner(y.shape));
-  const steps = b
-    .orNearly([masked, biased, biased], [biased, masked])
-    .filter(() => dice.chance(0.5));
-  for (const step of steps) y = step();
-  y = b.node('Softmax', [y], {}, { axis: b.orNearly(-1, -2) });
-  if (dice.chance(0.2))
-    y = b.each('Where', b.node('IsNaN', [y], { dtype: 'bool' }), b.number(0), y);
-  return product(b, y, side(b.size()));
+  const scores = product(b, scaled(b, query, width ** -0.5), maybeScaled(swapped(b, key), 0.5));
+  const odds = oddsOf(b, maybeScaled(scores, b.orNearly(0.7, -1)));
+  return product(b, odds, side(b.size()));
 }
 
 function gatheredProduct(b) {

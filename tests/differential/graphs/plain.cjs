@@ -2,7 +2,7 @@
 
 const { ints, scalar } = require('../../support/values.cjs');
 const { range } = require('../dice.cjs');
-const { activation } = require('./fused.cjs');
+const { activation, epilogue } = require('./fused.cjs');
 
 function chain(b, x = b.operand(), length = b.dice.pick(1, 2, 4, 12)) {
   let y = x;
@@ -94,6 +94,28 @@ function pooling(b) {
   return b.node(b.dice.pick('MaxPool', 'AveragePool'), [x], {}, window);
 }
 
+/** Operators that are lowered to several ops. */
+function layer(b) {
+  const x = b.operand({ ranks: [3, 4] });
+  const vector = (axis) => b.constant([x.shape.at(axis)]);
+  const normalized = () =>
+    b.node('LayerNormalization', [x, vector(-1), vector(-1)], {}, { epsilon: 0.1 });
+  if (!x.shape.slice(1).every(Number.isInteger)) return normalized();
+  const [batch, channels, ...sizes] = x.shape;
+  const [outputs, twos] = [b.size(5), sizes.map(() => 2)];
+  const doubled = (count) => ({ shape: [batch, count, ...sizes.map((size) => 2 * size)] });
+  return b.dice.pick(
+    normalized,
+    () => b.node('InstanceNormalization', [x, vector(1), vector(1)], {}, { epsilon: 0.1 }),
+    () => b.node('GlobalAveragePool', [x], { shape: [batch, channels, ...sizes.map(() => 1)] }),
+    () => {
+      const filters = b.weights([channels, outputs, ...twos], channels);
+      const y = b.node('ConvTranspose', [x, filters], doubled(outputs), { strides: twos });
+      return epilogue(b, y, -1 - sizes.length);
+    },
+  )();
+}
+
 /** A value of x's shape, made in a nested graph from outer values. */
 function inner(b, x) {
   const y = chain(b, b.dice.chance(0.5) ? x : b.each('Relu', x), 2);
@@ -135,5 +157,18 @@ function loop(b) {
 const viewed = (b) => activation(b, view(b));
 
 module.exports = {
-  PATTERNS: [chain, chain, step, view, view, viewed, twins, reduction, pooling, branch, loop],
+  PATTERNS: [
+    chain,
+    chain,
+    step,
+    view,
+    view,
+    viewed,
+    twins,
+    reduction,
+    pooling,
+    layer,
+    branch,
+    loop,
+  ],
 };
