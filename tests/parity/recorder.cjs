@@ -14,7 +14,7 @@ const { buildSync } = require('esbuild');
 function loadWithInternals() {
   const { outputFiles } = buildSync({
     stdin: {
-      contents: `export * from './entry/node.js'; export * from './ops/dispatch.js';
+      contents: `export * from './entry/node.js'; export * from './tensor/dispatch.js';
         export { dtypeCode } from './dtype.js';`,
       resolveDir: join(__dirname, '../../js/src'),
     },
