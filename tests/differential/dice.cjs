@@ -20,7 +20,12 @@ function diceFor(seed) {
   };
 }
 
-const range = (length) => Array.from({ length }, (_, i) => i);
+/** A loop is many times faster than `Array.from`, and the references spend their time here. */
+function range(length) {
+  const numbers = [];
+  for (let i = 0; i < length; i++) numbers.push(i);
+  return numbers;
+}
 
 /** A size may also be a name, which stands for one that varies. */
 function broadcast(...shapes) {

@@ -84,12 +84,12 @@ function encode(dtype, shape, elements) {
     : dtype.endsWith('int64')
       ? BigInt
       : Number;
-  return { dtype, shape, data: ARRAYS[dtype].from(elements, (x) => stored(convert(dtype, x))) };
+  return { dtype, shape, data: new ARRAYS[dtype](elements.map((x) => stored(convert(dtype, x)))) };
 }
 
 function decode({ dtype, data }) {
-  if (dtype.endsWith('float16')) return Array.from(data, (bits) => halfFromBits(dtype, bits));
-  return Array.from(data, isFloat(dtype) ? Number : BigInt);
+  const half = (bits) => halfFromBits(dtype, bits);
+  return [...data].map(dtype.endsWith('float16') ? half : isFloat(dtype) ? Number : BigInt);
 }
 
 module.exports = {

@@ -72,8 +72,8 @@ function norm(b) {
     () => b.either('Mul', top, b.each('Div', b.number(b.orNearly(1, 2)), root)),
   )();
   for (const op of b.orNearly(['Mul', 'Add'], ['Add', 'Mul'], ['Mul', 'Mul'], ['Add'], [])) {
-    const shape = b.orNearly(result.shape.slice(-1), [1], result.shape);
-    result = b.either(op, result, b.constant(b.orWider(shape)));
+    const whole = b.orWider(result.shape);
+    result = b.either(op, result, b.constant(b.orNearly(whole.slice(-1), [1], whole)));
   }
   return result;
 }

@@ -39,10 +39,11 @@ function windowOn(dice, sizes) {
     const before = dice.int(0, kernel - 1);
     const after = Math.max(dice.int(0, kernel - 1), span - size - before);
     const length = Math.floor((size + before + after - span) / stride) + 1;
-    const taps = (i) =>
+    const taps = range(length).map((i) =>
       range(kernel)
         .map((tap) => [tap, i * stride + tap * dilation - before])
-        .filter(([, at]) => at >= 0 && at < size);
+        .filter(([, at]) => at >= 0 && at < size),
+    );
     return { kernel, stride, dilation, padding: [before, after], length, taps };
   });
   const each = (key) => axes.map((axis) => axis[key]);
@@ -50,8 +51,12 @@ function windowOn(dice, sizes) {
     kernel: each('kernel'),
     lengths: each('length'),
     options: { stride: each('stride'), dilation: each('dilation'), padding: each('padding') },
-    taps: (i, j) =>
-      axes[0].taps(i).flatMap(([row, y]) => axes[1].taps(j).map(([at, x]) => [row, at, y, x])),
+    taps(i, j) {
+      const pairs = [];
+      for (const [row, y] of axes[0].taps[i])
+        for (const [column, x] of axes[1].taps[j]) pairs.push([row, column, y, x]);
+      return pairs;
+    },
   };
 }
 
@@ -80,13 +85,12 @@ function convolution(p) {
       (image, weight, bias) =>
       ([n, output, i, j]) => {
         const first = Math.floor(output / outputs) * channels;
-        const terms = taps(i, j).flatMap(([row, column, y, x]) =>
-          range(channels).map(
-            (c) => image.at([n, first + c, y, x]) * weight.at([output, c, row, column]),
-          ),
-        );
+        let sum = bias.at([output]);
+        for (const [row, column, y, x] of taps(i, j))
+          for (let c = 0; c < channels; c++)
+            sum += image.at([n, first + c, y, x]) * weight.at([output, c, row, column]);
         // Winograd's algorithm errs by a share of a whole tile.
-        return near(total([...terms, bias.at([output])]), channels * sizeOf(kernel));
+        return near(sum, channels * sizeOf(kernel));
       },
   });
 }
