@@ -10,6 +10,7 @@
 #include "kernels/reduce.h"
 #include "kernels/strided.h"
 #include "simd/simd.h"
+#include "kernels/rectify.h"
 
 namespace fourlane::kernels {
 namespace {
@@ -18,64 +19,17 @@ using simd::kLanes;
 using simd::unroll;
 
 /// Neighbouring outputs along the last axis. `channels` are those of the output.
-template <class T>
 struct Line {
-  const T *x, *weights, *bias;
+  const float *x, *weights, *bias;
   std::span<const Index> taps;
   Index channels, step;
-  T* out;
+  float ceiling;
+  float* out;
 };
-
-/// `Pixels` neighbouring outputs, for `Vectors` vectors of channels, which share their weights.
-template <class T, int Pixels, int Vectors, class Load, class Store>
-FOURLANE_INLINE void depthwise_tile(const Line<T>& line, Index pixel, Index channel,
-                                    const Load& load, const Store& store) {
-  std::array<std::array<simd::Vector<T>, Vectors>, Pixels> sums;
-  unroll<Vectors>([&](int v) {
-    const auto bias =
-        line.bias != nullptr ? load(line.bias + channel + v * kLanes<T>) : simd::Vector<T>{};
-    unroll<Pixels>([&](int p) { sums[p][v] = bias; });
-  });
-  const Index step = line.step;
-  const Index channels = line.channels;
-  const T* x = line.x + pixel * step + channel;
-  const T* weights = line.weights + channel;
-#pragma GCC unroll 1
-  for (const Index tap : line.taps) {
-    unroll<Vectors>([&](int v) {
-      const auto weight = load(weights + v * kLanes<T>);
-      unroll<Pixels>([&](int p) {
-        sums[p][v] =
-            simd::multiply_add(load(x + tap + p * step + v * kLanes<T>), weight, sums[p][v]);
-      });
-    });
-    weights += channels;
-  }
-  T* out = line.out + pixel * channels + channel;
-  unroll<Pixels>([&](int p) {
-    unroll<Vectors>([&](int v) { store(out + p * channels + v * kLanes<T>, sums[p][v]); });
-  });
-}
-
-template <class T, int Pixels>
-void depthwise_pixels(const Line<T>& line, Index pixel) {
-  Index channel = 0;
-  for (; channel + 2 * kLanes<T> <= line.channels; channel += 2 * kLanes<T>) {
-    depthwise_tile<T, Pixels, 2>(
-        line, pixel, channel, [](const T* from) { return simd::load(from); },
-        [](T* to, simd::Vector<T> sum) { simd::store(to, sum); });
-  }
-  if (channel == line.channels) return;
-  for (Index next = pixel; next < pixel + Pixels; ++next) {
-    simd::for_each_vector<T>(line.channels - channel, [&](auto load, auto store) {
-      depthwise_tile<T, 1, 1>(line, next, channel, load, store);
-    });
-  }
-}
 
 /// `Vectors` vectors of outputs for each pixel of a line; or with `AreRows`, that many outputs.
 template <bool AreRows, int Vectors>
-void narrow_pixels(const Line<float>& line, Index count) {
+void narrow_pixels(const Line& line, Index count) {
   constexpr int kPixels = NarrowFilters::kMinWidth;
   const Index step = line.step;
   const Index weight_step = AreRows ? kLanes<float> : line.channels;
@@ -106,7 +60,10 @@ void narrow_pixels(const Line<float>& line, Index count) {
       } else {
         const auto bias =
             line.bias != nullptr ? simd::load(line.bias + v * kLanes<float>) : simd::F32{};
-        unroll<kPixels>([&](int p) { simd::store(out + p * line.channels, sums[p][v] + bias); });
+        std::array<simd::F32, kPixels> results;
+        unroll<kPixels>([&](int p) { results[p] = sums[p][v] + bias; });
+        rectify(results, line.ceiling);
+        unroll<kPixels>([&](int p) { simd::store(out + p * line.channels, results[p]); });
       }
     });
   }
@@ -164,27 +121,6 @@ void sum_pieces(Index pieces, Index size, T* out, const Body& body) {
 
 }  // namespace
 
-template <class T>
-void depthwise_convolution(const Patches& patches, const T* x, const T* weights,
-                           const Epilogue<T>& epilogue, T* out) {
-  const Index channels = patches.run_length;
-  for_each_segment(patches, channels * std::ssize(patches.runs), [&](const Segment& segment) {
-    const Index count = segment.count;
-    const Line<T> line{x + segment.offset,
-                       weights,
-                       epilogue.bias,
-                       patches.runs,
-                       channels,
-                       patches.strides.back(),
-                       out + segment.first * channels};
-    // The last group of pixels may overlap the one before it.
-    for (Index pixel = 0; count >= 4 && pixel < count; pixel += 4)
-      depthwise_pixels<T, 4>(line, std::min(pixel, count - 4));
-    for (Index pixel = 0; count < 4 && pixel < count; ++pixel) depthwise_pixels<T, 1>(line, pixel);
-    epilogue.finish(line.out, line.out - out, count * channels);
-  });
-}
-
 bool NarrowFilters::are_rows(Index outputs) { return outputs < 4; }
 
 bool NarrowFilters::suit(Index channels, Index outputs, Index taps) {
@@ -195,8 +131,9 @@ bool NarrowFilters::suit(Index channels, Index outputs, Index taps) {
 }
 
 void narrow_convolution(const Patches& patches, const float* x, const NarrowFilters& filters,
-                        const Epilogue<float>& epilogue, float* out) {
+                        Epilogue<float> epilogue, float* out) {
   const bool are_rows = NarrowFilters::are_rows(filters.outputs);
+  const float ceiling = are_rows ? 0 : epilogue.take_ceiling();
   std::vector<Index> taps;
   for (const Index run : patches.runs) {
     for (Index i = 0; i < patches.run_length; i += are_rows ? kLanes<float> : 1)
@@ -208,13 +145,13 @@ void narrow_convolution(const Patches& patches, const float* x, const NarrowFilt
     for (Index output = 0, count = 0; output < outputs; output += count) {
       const Index left = filters.outputs - output % filters.outputs;
       const Index vectors = std::min<Index>(are_rows ? left : left / kLanes<float>, 2);
-      const Line<float> line{x + segment.offset + output / filters.outputs * filters.channels,
+      const Line line{x + segment.offset + output / filters.outputs * filters.channels,
                              filters.weights + output * (are_rows ? depth : 1),
                              epilogue.bias != nullptr ? epilogue.bias + output : nullptr,
                              taps,
                              outputs,
-                             patches.strides.back(),
-                             out + segment.first * outputs + output};
+                             patches.strides.back(), ceiling,
+ out + segment.first * outputs + output};
       kNarrowKernels[are_rows ? 1 : 0][vectors - 1](line, segment.count);
       count = are_rows ? vectors : vectors * kLanes<float>;
     }
@@ -293,10 +230,6 @@ void depthwise_filter_gradient(const Patches& patches, const T* x, const T* cota
   });
 }
 
-template void depthwise_convolution(const Patches&, const float*, const float*,
-                                    const Epilogue<float>&, float*);
-template void depthwise_convolution(const Patches&, const double*, const double*,
-                                    const Epilogue<double>&, double*);
 template void filter_gradient(const Patches&, const float*, const float*, Index, Index, float*);
 template void filter_gradient(const Patches&, const double*, const double*, Index, Index, double*);
 template void depthwise_filter_gradient(const Patches&, const float*, const float*, float*);

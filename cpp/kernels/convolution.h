@@ -8,11 +8,6 @@
 
 namespace fourlane::kernels {
 
-/// Each run of a patch is one tap of all channels. `weights` is [taps, channels].
-template <class T>
-void depthwise_convolution(const Patches& patches, const T* x, const T* weights,
-                           const Epilogue<T>& epilogue, T* out);
-
 /// Filters too few to repay gathering the patches for a product, so these are read where they lie.
 struct NarrowFilters {
   /// [groups * outputs, depth] if `are_rows`, and otherwise its transpose.
@@ -29,14 +24,14 @@ struct NarrowFilters {
 
 /// The last axis of the output has at least `kMinWidth` pixels.
 void narrow_convolution(const Patches& patches, const float* x, const NarrowFilters& filters,
-                        const Epilogue<float>& epilogue, float* out);
+                        Epilogue<float> epilogue, float* out);
 
 /// `out[filter][column]` = the sum over patches of `cotangent[patch][filter] * patch[column]`.
 template <class T>
 void filter_gradient(const Patches& patches, const T* x, const T* cotangent, Index cotangent_stride,
                      Index filters, T* out);
 
-/// The gradient of `depthwise_convolution` for its weights.
+/// The gradient of `depthwise_convolution` for its weights. Each run of a patch is one tap.
 template <class T>
 void depthwise_filter_gradient(const Patches& patches, const T* x, const T* cotangent, T* out);
 

@@ -11,6 +11,7 @@
 #include "kernels/strided.h"
 #include "kernels/tile.h"
 #include "simd/simd.h"
+#include "kernels/read_ahead.h"
 
 // A block of b's panels stays in the L2 cache while strips of a, read in place, pass over it.
 
@@ -108,14 +109,14 @@ void add_row(T* target, const T* addend, Index count) {
 
 /// Applies the activation and the residual to rows that are still in the cache.
 template <class T>
-void finish_rows(const Gemm<T>& p, Index first, Index count) {
+void finish_rows(const Gemm<T>& p, const Epilogue<T>& epilogue, Index first, Index count) {
   if constexpr (kIsWord<T>) {
     for (Index row = first; p.finish != nullptr && row < first + count; ++row)
       (*p.finish)(p.c + row * p.c_stride, p.first_row + row, p.first_column, p.columns);
-  } else if (p.epilogue.activation != nullptr || p.epilogue.residual != nullptr) {
+  } else if (epilogue.activation != nullptr || epilogue.residual != nullptr) {
     const Index rows_at_once = p.c_stride == p.columns ? count : 1;
     for (Index row = first; row < first + count; row += rows_at_once)
-      p.epilogue.finish(p.c + row * p.c_stride, row * p.c_stride, rows_at_once * p.columns);
+      epilogue.finish(p.c + row * p.c_stride, row * p.c_stride, rows_at_once * p.columns);
   }
 }
 
@@ -146,7 +147,7 @@ void multiply_by_dots(const Gemm<T>& p) {
   for (Index row = 0; p.epilogue.bias != nullptr && row < p.rows; ++row) {
     add_row(p.c + row * p.c_stride, p.epilogue.bias, p.columns);
   }
-  finish_rows(p, 0, p.rows);
+  finish_rows(p, p.epilogue, 0, p.rows);
 }
 
 /// Whether b is a transposed matrix that is large beside a. Packing reads it in many short runs,
@@ -156,11 +157,6 @@ bool is_read_ahead(const Gemm<T>& p) {
   constexpr Index kMaxRows = 256;
   return p.b_layout == Layout::strided && p.b.row_stride == 1 && p.b.column_stride == p.depth &&
          p.rows <= kMaxRows && p.depth * p.columns > kMaxBlockBytes / Index{sizeof(T)};
-}
-
-void read_ahead(const void* data, Index bytes) {
-  for (Index offset = 0; offset < bytes; offset += 64)
-    (void)static_cast<const volatile char*>(data)[offset];
 }
 
 /// Points `strip` at rows `[first, first + strip.depth)` of b, in a form that tiles can read.
@@ -196,13 +192,16 @@ void present_b(const Gemm<T>& p, Method method, Index first, T* scratch, Strip<T
 template <class T>
 void multiply_rows(const Gemm<T>& p, Strip<T>& strip, Index row, Index end, Index first) {
   const bool starts = first == 0 && !p.accumulates;
+  const bool ends = first + strip.depth == p.depth;
+  Epilogue<T> rest = p.epilogue;
+  strip.ceiling = ends ? rest.take_ceiling() : 0;
   strip.addend_stride = starts ? 0 : p.c_stride;
   for (; row < end; row += strip.rows, strip.a += strip.rows * strip.a_stride) {
     strip.rows = next_strip_rows(end - row, p.plan->strip_rows);
     strip.c = p.c + row * p.c_stride;
     strip.addend = starts ? p.epilogue.bias : strip.c;
     multiply_strip(strip);
-    if (first + strip.depth == p.depth) finish_rows(p, row, strip.rows);
+    if (ends) finish_rows(p, rest, row, strip.rows);
   }
 }
 
@@ -298,7 +297,7 @@ void multiply(const Gemm<T>& p, Scheme scheme, T* scratch) {
     if (scheme.method == Method::decoded_row || scheme.method == Method::blocks) {
       start_with_bias(p);
       (scheme.method == Method::blocks ? add_block_product : multiply_decoded_row)(p);
-      return finish_rows(p, 0, p.rows);
+      return finish_rows(p, p.epilogue, 0, p.rows);
     }
   }
   if constexpr (!kIsWord<T>) {

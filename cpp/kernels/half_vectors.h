@@ -6,6 +6,12 @@
 
 namespace fourlane::kernels {
 
+/// One vector's worth of 16-bit values, each at the top of its lane.
+template <class Lanes = simd::I32>
+FOURLANE_INLINE Lanes load_high_halves(const std::uint16_t* halves) {
+  return __builtin_convertvector(simd::load<sizeof(Lanes) / 2>(halves), Lanes) << 16;
+}
+
 /// Vector `v` of two vectors' worth of 16-bit values, each at the top of its lane.
 template <class Lanes = simd::I32>
 FOURLANE_INLINE Lanes load_high_halves(const std::uint16_t* halves, int v) {
@@ -16,10 +22,8 @@ FOURLANE_INLINE Lanes load_high_halves(const std::uint16_t* halves, int v) {
         v == 0 ? __builtin_shufflevector(zeros, all, 0, 8, 1, 9, 2, 10, 3, 11)
                : __builtin_shufflevector(zeros, all, 4, 12, 5, 13, 6, 14, 7, 15));
   } else {
-    return __builtin_convertvector(simd::load<sizeof(Lanes) / 2>(halves + v * simd::kLanes<float>),
-                                   Lanes)
-           << 16;
-  }
+    return load_high_halves<Lanes>(halves + v * simd::kLanes<float>);
+}
 }
 
 /// Widens the finite float16 at the top of each lane: its bits go to their places in a float32, and

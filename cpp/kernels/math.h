@@ -51,15 +51,23 @@ struct ExpParts {
   F32 power_of_two() const { return (F32)(biased_exponent << 23); }
 };
 
-FOURLANE_INLINE ExpParts split_exp(F32 x) {
+/// Gives the small r for which exp(Sign * x) = 2^n * exp(Sign * r).
+template <float Sign = 1.0F>
+FOURLANE_INLINE F32 reduce_exp(F32 x, U32& biased_exponent) {
   // Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits.
   const F32 rounder = constant<12582912.0F + 127>();
-  const F32 shifted = multiply_add(x, constant<1.44269504F>(), rounder);
+  const F32 shifted = multiply_add(x, constant<Sign * 1.44269504F>(), rounder);
   const F32 n = shifted - rounder;
-  const F32 r = multiply_add(n, constant<-kLn2Low>(), multiply_add(n, constant<-kLn2High>(), x));
+  biased_exponent = (U32)shifted;
+  return multiply_add(n, constant<-Sign * kLn2Low>(), multiply_add(n, constant<-Sign * kLn2High>(), x));
+}
+
+FOURLANE_INLINE ExpParts split_exp(F32 x) {
+  U32 biased_exponent;
+  const F32 r = reduce_exp(x, biased_exponent);
   const F32 tail =
       polynomial<0.499999995F, 0.166665766F, 0.0416668548F, 0.00836325992F, 0.00139013357F>(r);
-  return {(U32)shifted, multiply_add(r * r, tail, r)};
+  return {biased_exponent, multiply_add(r * r, tail, r)};
 }
 
 /// Within 2 ULP, down to the smallest subnormal.
@@ -114,12 +122,14 @@ FOURLANE_INLINE F32 tanh(F32 x) {
   return (F32)((U32)(expm1 / (expm1 + constant<2.0F>())) | sign);
 }
 
-/// Within 4 ULP of results over 2^-125, and never outside [0, 1].
+/// Within 4 ULP of results over 2^-125, and never outside [0, 1]. Its division also serves the
+/// exponential: exp(-r) = (p - r) / (p + r), for p = r * coth(r / 2).
 FOURLANE_INLINE F32 sigmoid(F32 x) {
-  const F32 one = constant<1.0F>();
-  // At the upper limit the power of two is infinite, and the result zero.
-  const ExpParts parts = split_exp(clamp<-30.0F, 88.8F>(-x));
-  return one / multiply_add(parts.excess + one, parts.power_of_two(), one);
+  U32 biased_exponent;
+  // At the lower limit the power of two is infinite, and the result zero.
+  const F32 r = reduce_exp<-1.0F>(clamp<-88.8F, 30.0F>(x), biased_exponent);
+  const F32 p = polynomial<2.0F, 0.16666625F, -0.0027667333F>(r * r);
+  return (p + r) / multiply_add(p - r, (F32)(biased_exponent << 23), p + r);
 }
 
 /// Within 8 ULP, and exactly -1 or 1 far from zero. A rational minimax fit of erf(x) / x.

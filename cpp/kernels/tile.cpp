@@ -7,6 +7,9 @@
 #include "kernels/integer.h"
 #include "kernels/row_fold.h"
 #include "simd/simd.h"
+#include "kernels/rectify.h"
+#include "simd/order.h"
+#include "kernels/half_vectors.h"
 
 namespace fourlane::kernels {
 namespace {
@@ -35,9 +38,7 @@ struct Widening : Plain<float> {
   static constexpr Index kVectorSize = kLanes<float> / 2;
   static Index row_step(Index /*stride*/) { return 2 * kVectorSize; }
   static simd::F32 load(const float* b) {
-    const auto halves =
-        simd::load<simd::kVectorBytes / 2>(reinterpret_cast<const std::uint16_t*>(b));
-    return (simd::F32)(__builtin_convertvector(halves, simd::U32) << 16);
+    return (simd::F32)load_high_halves(reinterpret_cast<const std::uint16_t*>(b));
   }
 };
 
@@ -52,14 +53,6 @@ struct Dots {
     return simd::dot_pairs(a, b, c);
   }
 };
-
-/// Left to itself, LLVM reorders a wide tile's sums so that all the left operands are live at once.
-template <class V>
-FOURLANE_INLINE void keep_in_order([[maybe_unused]] V& sum) {
-#ifdef __wasm__
-  asm volatile("" : "+r"(sum));
-#endif
-}
 
 /// Computes `count` tiles of `Rows` x `Panels` panels, from panel `first` on, in registers.
 template <class T, class Arithmetic, int Rows, int Panels>
@@ -87,7 +80,7 @@ void multiply_tiles(const Strip<T>& strip, Index first, Index count) {
         const auto left = simd::splat(a[row * a_stride]);
         unroll<kVectors>([&](int v) {
           sums[row][v] = Arithmetic::multiply_add(left, right[v], sums[row][v]);
-          if constexpr (Panels > 1) keep_in_order(sums[row][v]);
+          if constexpr (Panels > 1) simd::keep_in_order(sums[row][v]);
         });
       });
     }
@@ -98,6 +91,7 @@ void multiply_tiles(const Strip<T>& strip, Index first, Index count) {
         addend += strip.addend_stride;
       });
     }
+    if (strip.ceiling != 0) unroll<Rows>([&](int row) { rectify(sums[row], strip.ceiling); });
     T* c = strip.c + panel * kWidth<T>;
     const Index c_stride = strip.c_stride;
     unroll<Rows>([&](int row) {
@@ -117,34 +111,35 @@ constexpr int widest_tile(Index rows) {
   return std::is_same_v<T, float> || rows <= 2 ? max_tile_panels(rows) : 1;
 }
 
+template <class T, class Arithmetic, int Rows, int Panels>
+constexpr TileKernel<T> kTileKernel =
+    multiply_tiles<T, Arithmetic, Rows, std::min(Panels, widest_tile<T>(Rows))>;
+
 /// The kernels by rows and by panels, each less one. Being called through a table also keeps each a
 /// small function of its own, which V8 optimises after a few calls.
 template <class T, class Arithmetic>
 constexpr auto kTileKernels = []<int... Row>(std::integer_sequence<int, Row...>) {
-  return std::array{std::array<TileKernel<T>, 3>{
-      multiply_tiles<T, Arithmetic, Row + 1, 1>, multiply_tiles < T, Arithmetic, Row + 1,
-      std::is_same_v<T, float> ? 2 : widest_tile<T>(Row + 1) >,
-      multiply_tiles<T, Arithmetic, Row + 1, widest_tile<T>(Row + 1)>}...};
+  return std::array{std::array{kTileKernel<T, Arithmetic, Row + 1, 1>, kTileKernel<T, Arithmetic, Row + 1, 2>,
+      kTileKernel<T, Arithmetic, Row + 1, 3>}...};
 }(std::make_integer_sequence<int, Arithmetic::kRows>());
 
 template <class T>
 void multiply_partial_panel(const Strip<T>& strip, Index panel, TileKernel<T> kernel) {
-  std::array<T, simd::kTileRows * kWidth<T>> tile;
+  std::array<T, simd::kTileRows * kWidth<T>> tile{};
+  const Index first = panel * kWidth<T>;
+  const auto copy_rows = [&](const T* from, Index from_stride, T* to, Index to_stride) {
+#pragma GCC unroll 1
+    for (Index row = 0; row < strip.rows; ++row, from += from_stride, to += to_stride)
+      simd::transform(to, strip.columns - first, [](auto x) { return x; }, from);
+  };
+  if (strip.addend != nullptr)
+    copy_rows(strip.addend + first, strip.addend_stride, tile.data(), kWidth<T>);
   Strip<T> whole = strip;
   whole.b += panel * strip.panel_stride;
-  whole.addend = nullptr;
-  whole.c = tile.data();
-  whole.c_stride = kWidth<T>;
+  whole.addend = whole.c = tile.data();
+  whole.addend_stride = whole.c_stride = kWidth<T>;
   kernel(whole, 0, 1);
-  const Index first = panel * kWidth<T>;
-  for (Index row = 0; row < strip.rows; ++row) {
-#pragma GCC unroll 1
-    for (Index column = first; column < strip.columns; ++column) {
-      const T addend =
-          strip.addend != nullptr ? strip.addend[row * strip.addend_stride + column] : 0;
-      strip.c[row * strip.c_stride + column] = tile[row * kWidth<T> + column - first] + addend;
-    }
-  }
+  copy_rows(tile.data(), kWidth<T>, strip.c + first, strip.c_stride);
 }
 
 template <class T, class Arithmetic>

@@ -26,6 +26,8 @@ struct Strip {
   int tile_panels = 0;
   /// For float32: `b` is panels of bfloat16.
   bool b_is_bfloat16 = false;
+  /// See `Epilogue::take_ceiling`.
+  float ceiling = 0;
 };
 
 /// The most rows of a strip of integer words, whose dot products need registers of their own.

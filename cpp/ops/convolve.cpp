@@ -10,6 +10,7 @@
 #include "kernels/winograd.h"
 #include "ops/packing.h"
 #include "tensor/views.h"
+#include "kernels/depthwise.h"
 
 namespace fourlane::ops {
 namespace {
@@ -78,15 +79,35 @@ void run_winograd(const Convolution& convolution, const Tensor& x, const Tensor&
 }
 
 /// A depthwise convolution with several outputs per channel is a plain one on repeated channels.
-Windows depthwise_windows(const Convolution& convolution, const Tensor& x, const Dims& response) {
-  const Index multiple = response[1] / convolution.groups;
-  return {multiple == 1 ? x : repeat(x, multiple, 1),
-          convolution.dtype,
-          0,
-          convolution.window,
-          response,
-          response[1],
-          false};
+Tensor depthwise_input(const Convolution& convolution, const Tensor& x, Index outputs) {
+  const Index multiple = outputs / convolution.groups;
+  return multiple == 1 ? x : repeat(x, multiple, 1);
+}
+
+template <class T>
+void run_depthwise(const Convolution& convolution, const Tensor& x, const Tensor& filters,
+                   const kernels::Epilogue<T>& epilogue, T* out) {
+  const auto image_axes = [](Dims shape) {
+    shape.erase(0);
+    shape.erase(0);
+    return shape;
+  };
+  const Tensor image =
+      channels_last(depthwise_input(convolution, x, convolution.shape[1])).dense(convolution.dtype);
+  const Tensor taps = filter_matrix(filters, convolution.dtype).dense();
+  const Window& window = convolution.window;
+  kernels::depthwise_convolution<T>({.images = convolution.shape[0],
+                                     .channels = convolution.shape[1],
+                                     .sizes = image_axes(x.shape()),
+                                     .out_sizes = image_axes(convolution.shape),
+                                     .taps = window.size,
+                                     .strides = window.strides,
+                                     .dilations = window.dilations,
+                                     .before = window.before,
+                                     .x = image.data<T>(),
+                                     .weights = taps.data<T>(),
+                                     .epilogue = epilogue,
+                                     .out = out});
 }
 
 template <class T>
@@ -205,13 +226,8 @@ Tensor convolve(const Convolution& convolution, const Tensor& x, const Tensor& f
     return out;
   }
   with_floating_type(convolution.dtype, [&]<class T>(T) {
-    if (!is_per_channel)
-      return multiply_patches(convolution, x, weights, output.epilogue<T>(1), out.data<T>());
-    const Windows windows = depthwise_windows(convolution, x, convolution.shape);
-    const Tensor taps = filter_matrix(weights, convolution.dtype).dense();
-    kernels::depthwise_convolution(windows.patches, windows.padded.data<T>(), taps.data<T>(),
-                                   output.epilogue<T>(1), out.data<T>());
-  });
+    (is_per_channel ? run_depthwise<T> : multiply_patches<T>)(convolution, x, weights, output.epilogue<T>(1), out.data<T>());
+});
   return out;
 }
 
@@ -250,7 +266,7 @@ Tensor correlate(const Convolution& convolution, const Tensor& x, const Tensor& 
   const Index outputs = convolution.shape[0];
   return with_floating_type(convolution.dtype, [&]<class T>(T) {
     if (is_depthwise(convolution.groups, convolution.shape)) {
-      const Windows windows = depthwise_windows(convolution, x, response.shape());
+      const Windows windows(depthwise_input(convolution, x, outputs), convolution.dtype, 0, convolution.window, response.shape(), outputs, false);
       const Tensor out = Tensor::empty(convolution.dtype, {product(convolution.shape, 2), outputs});
       kernels::depthwise_filter_gradient(windows.patches, windows.padded.data<T>(),
                                          cotangent.data<T>(), out.data<T>());

@@ -36,13 +36,15 @@ void dense_loop(void* out, Index count, const void* a, const void* b, const void
     };
     const std::array steps{step(0), step(1), step(2)};
     for (; count >= Vectors * kLanes; count -= Vectors * kLanes, target += Vectors * kLanes) {
+      // A store in between would make each vector load the function's constants anew.
+      std::array<simd::Vector<T>, Vectors> results;
       simd::unroll<Vectors>([&](int v) {
         const auto read = [&](int operand) { return simd::load(operands[operand] + v * kLanes); };
-        if constexpr (Arity == 1) simd::store(target + v * kLanes, Function{}(read(0)));
-        if constexpr (Arity == 2) simd::store(target + v * kLanes, Function{}(read(0), read(1)));
-        if constexpr (Arity == 3)
-          simd::store(target + v * kLanes, Function{}(read(0), read(1), read(2)));
+        if constexpr (Arity == 1) results[v] = Function{}(read(0));
+        if constexpr (Arity == 2) results[v] = Function{}(read(0), read(1));
+        if constexpr (Arity == 3) results[v] = Function{}(read(0), read(1), read(2));
       });
+      simd::unroll<Vectors>([&](int v) { simd::store(target + v * kLanes, results[v]); });
       simd::unroll<Arity>([&](int operand) { operands[operand] += steps[operand]; });
     }
   };
@@ -74,13 +76,19 @@ inline constexpr bool kAccepts = Arity == 1   ? std::is_invocable_v<Function, V>
                                  : Arity == 2 ? std::is_invocable_v<Function, V, V>
                                               : std::is_invocable_v<Function, V, V, V>;
 
+/// For float32. Long functions gain too little to repay their size.
+constexpr int vectors_at_once(int arity, int cost) {
+  if (cost == 1) return 4;
+  return arity == 1 && cost <= 8 ? 2 : 1;
+}
+
 template <class Function, int Arity, int Cost, bool HasByteLoop>
 inline constexpr Elementwise kLoops = [] {
   Elementwise result{{}, 0.4 * Cost};
   const auto add = [&]<class T>(T) {
     if constexpr (kAccepts<Function, Arity, simd::Vector<T>>) {
-      result.loops[static_cast<std::size_t>(dtype_of<T>())] = dense_loop < T, Arity,
-      std::is_same_v<T, float> && Cost == 1 ? 4 : 1, Function > ;
+      constexpr int kUnroll = std::is_same_v<T, float> ? vectors_at_once(Arity, Cost) : 1;
+      result.loops[static_cast<std::size_t>(dtype_of<T>())] = dense_loop<T, Arity, kUnroll, Function>;
     }
   };
   add(float{});

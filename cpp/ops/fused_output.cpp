@@ -1,10 +1,13 @@
 #include "ops/fused_output.h"
 
+#include <limits>
+
 #include "ops/arithmetic.h"
 #include "ops/registry.h"
 #include "ops/rules.h"
 #include "ops/shaping.h"
 #include "tensor/views.h"
+#include "ops/activations.h"
 
 namespace fourlane::ops {
 
@@ -38,6 +41,11 @@ void FusedOutput::prepare(DType dtype, int axis) {
         (axis + 1 < residual_.rank() ? views::move_axis(residual_, axis, residual_.rank() - 1)
                                      : residual_)
             .dense(dtype);
+}
+
+float FusedOutput::ceiling() const {
+  if (activation_ == &kRelu) return std::numeric_limits<float>::infinity();
+  return activation_ == &kRelu6 ? 6 : 0;
 }
 
 Tensor FusedOutput::apply_to(Tensor product, int axis) const {

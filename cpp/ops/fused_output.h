@@ -32,7 +32,7 @@ class FusedOutput {
     prepare(dtype_of<T>(), axis);
     return {bias_ ? bias_.data<T>() : nullptr,
             activation_ != nullptr ? activation_->elementwise->loop(dtype_of<T>()) : nullptr,
-            residual_ ? residual_.data<T>() : nullptr, activates_residual_};
+            residual_ ? residual_.data<T>() : nullptr, activates_residual_, std::is_same_v<T, float> ? ceiling() : 0};
   }
 
   /// The same by ops, for a product whose columns run along `axis`.
@@ -40,6 +40,7 @@ class FusedOutput {
 
  private:
   void prepare(DType dtype, int axis);
+  float ceiling() const;
 
   const Op* activation_ = nullptr;
   bool activates_residual_ = false;
