@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstdint>
 #include <thread>
 
@@ -55,62 +56,68 @@ class Pool {
   /// Returns false, having done nothing, if the pool is already running a job.
   bool try_run(Index count, int threads, FunctionRef<void(Index, int)> task) {
     if (busy_.exchange(true, std::memory_order_acquire)) return false;
-    task_ = &task;
-    unfinished_ = count;
-    Index begin = 0;
+    // The plain stores come first, so that the cache lines of all shares are fetched at once.
     for (int owner = 0; owner < threads; ++owner) {
-      const auto end = static_cast<Index>(std::int64_t{count} * (owner + 1) / threads);
-      shares_[owner].end = end;
-      shares_[owner].ticket = make_ticket(threads, end - begin);
-      begin = end;
+      shares_[owner].end = static_cast<Index>(std::int64_t{count} * (owner + 1) / threads);
+      shares_[owner].task = &task;
     }
-    job_threads_ = threads;
-    ++generation_;
-    if (sleepers_ > 0) wake_all(generation_);
+    ++job_;
+    for (int owner = threads - 1; owner >= 0; --owner) {
+      const Index begin = owner > 0 ? shares_[owner - 1].end : 0;
+      shares_[owner].ticket =
+          std::bit_cast<std::uint64_t>(Ticket{static_cast<std::int32_t>(shares_[owner].end - begin),
+                                              static_cast<std::uint16_t>(threads), job_});
+    }
+    if (sleepers_ > 0) {
+      ++wakings_;
+      wake_all(wakings_);
+    }
 
-    drain(0);
+    awaited_ += static_cast<std::uint32_t>(count);
+    for (int owner = 0; owner < threads; ++owner) awaited_ -= drain(shares_[owner], 0);
     // A page's main thread may not sleep, and the tasks that remain are already running.
-    while (unfinished_ > 0) {
+    while (finished_ != awaited_) {
     }
     busy_.store(false, std::memory_order_release);
     return true;
   }
 
  private:
-  // A ticket holds the job's thread limit beside the count of unclaimed tasks, so one exchange
-  // checks both. The job cannot end while a task is claimed, which makes its fields safe to read.
-  struct alignas(64) Share {
-    std::atomic<std::int64_t> ticket = 0;
-    Index end = 0;
+  /// One exchange checks the job's thread limit and claims a task. The job cannot end while a task
+  /// is claimed, which makes the share's other fields safe to read.
+  struct Ticket {
+    std::int32_t unclaimed;
+    std::uint16_t threads, job;
   };
-  static constexpr int kLimitShift = 48;
-  static std::int64_t make_ticket(int limit, Index unclaimed) {
-    return (std::int64_t{limit} << kLimitShift) + unclaimed;
-  }
 
-  void drain(int thread) {
-    const int threads = job_threads_;
-    for (int step = 0; step < threads; ++step) {
-      Share& share = shares_[(thread + step) % threads];
-      for (std::int64_t ticket = share.ticket;;) {
-        const auto limit = static_cast<int>(ticket >> kLimitShift);
-        const auto unclaimed = static_cast<Index>(ticket - make_ticket(limit, 0));
-        if (unclaimed == 0 || thread >= limit) break;
-        if (!share.ticket.compare_exchange_weak(ticket, ticket - 1)) continue;
-        (*task_)(share.end - unclaimed, thread);
-        --unfinished_;
-        ticket = share.ticket;
-      }
+  /// All that a thread needs to begin is in one cache line, as each costs a trip between cores.
+  struct alignas(64) Share {
+    std::atomic<std::uint64_t> ticket = 0;
+    Index end = 0;
+    const FunctionRef<void(Index, int)>* task = nullptr;
+  };
+
+  /// Gives the number of tasks that it ran.
+  static std::uint32_t drain(Share& share, int thread) {
+    std::uint32_t done = 0;
+    for (std::uint64_t bits = share.ticket;;) {
+      auto ticket = std::bit_cast<Ticket>(bits);
+      if (ticket.unclaimed == 0 || thread >= ticket.threads) return done;
+      const Index unclaimed = ticket.unclaimed--;
+      if (!share.ticket.compare_exchange_weak(bits, std::bit_cast<std::uint64_t>(ticket))) continue;
+      (*share.task)(share.end - unclaimed, thread);
+      ++done;
+      bits = share.ticket;
     }
   }
 
   /// Spins for long enough to bridge the serial gaps within a model. Returns whether a job came.
-  bool spin_for_job(int seen) const {
+  static bool spin_until(const auto& has_job) {
     constexpr double kSpinMilliseconds = 0.5;
     constexpr int kPollsPerClockRead = 4096;
     const auto poll = [&] {
       for (int i = 0; i < kPollsPerClockRead; ++i) {
-        if (generation_ != seen) return true;
+        if (has_job()) return true;
       }
       return false;
     };
@@ -123,22 +130,29 @@ class Pool {
 
   [[noreturn]] void work(int thread) {
     ++started_;
+    const auto own_ticket = [&] { return std::bit_cast<Ticket>(shares_[thread].ticket.load()); };
     while (true) {
-      const int seen = generation_;
-      drain(thread);
-      if (thread < size_ && spin_for_job(seen)) continue;
+      const Ticket seen = own_ticket();
+      for (int step = 0; step < seen.threads; ++step) {
+        const std::uint32_t done = drain(shares_[(thread + step) % seen.threads], thread);
+        if (done > 0) finished_ += done;
+      }
+      const auto has_job = [&] { return own_ticket().job != seen.job; };
+      if (thread < size_ && spin_until(has_job)) continue;
+      const int wakings = wakings_;
       ++sleepers_;
-      sleep_while_equal(generation_, seen);
+      if (!has_job()) sleep_while_equal(wakings_, wakings);
       --sleepers_;
     }
   }
 
   std::array<Share, kMaxThreads> shares_{};
-  alignas(64) std::atomic<int> generation_ = 0;
-  std::atomic<int> job_threads_ = 0;
-  const FunctionRef<void(Index, int)>* task_ = nullptr;
-  alignas(64) std::atomic<Index> unfinished_ = 0;
+  /// The tasks that the other threads have ever finished. It wraps, as `awaited_` does.
+  alignas(64) std::atomic<std::uint32_t> finished_ = 0;
   alignas(64) std::atomic<bool> busy_ = false;
+  std::uint32_t awaited_ = 0;
+  std::uint16_t job_ = 0;
+  alignas(64) std::atomic<int> wakings_ = 0;
   std::atomic<int> sleepers_ = 0;
   std::atomic<int> size_ = 1;
   std::atomic<int> started_ = 1;

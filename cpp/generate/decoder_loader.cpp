@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "ops/shaping.h"
 #include "tensor/views.h"
 
 namespace fourlane {
@@ -117,13 +118,48 @@ void DecoderLoader::plan() {
   }
 }
 
+void DecoderLoader::join(const std::vector<Affine*>& parts, Affine& whole, const Entries& entries,
+                         Destinations& destinations) {
+  if (!entries.contains(&parts[0]->weight)) return;
+  const gguf::TensorEntry& first = *entries.at(&parts[0]->weight);
+  Index outputs = 0;
+  for (Affine* part : parts) {
+    const gguf::TensorEntry& entry = *entries.at(&part->weight);
+    if (entry.layout() != first.layout() || outputs % WeightPacker::kPartAlignment != 0 ||
+        entries.contains(&part->bias) != entries.contains(&parts[0]->bias))
+      return;
+    outputs += outputs_of(entry);
+  }
+  const WeightPacker packer(first.layout(), outputs, first.shape.back());
+  outputs = 0;
+  for (Affine* part : parts) {
+    const gguf::TensorEntry* entry = entries.at(&part->weight);
+    destinations.emplace(
+        entry, Destination{entry, packer.part(outputs, outputs_of(*entry)), &whole.weight});
+    outputs += outputs_of(*entry);
+  }
+}
+
 void DecoderLoader::allocate_all(const TensorSlots& slots) {
+  Entries entries;
+  for (const auto& [index, shard] : shards_) {
+    for (const gguf::TensorEntry& entry : shard.header.tensors())
+      entries[slots.at(entry.name)] = &entry;
+  }
+  Destinations joined;
+  for (DecoderLayer& layer : model_.layers) {
+    join({&layer.query, &layer.key, &layer.value}, layer.query_key_value, entries, joined);
+    join({&layer.gate, &layer.up}, layer.up, entries, joined);
+  }
   for (auto& [index, shard] : shards_) {
     shard.position = shard.header.size();
     for (const gguf::TensorEntry& entry : shard.header.tensors()) {
-      shard.awaited.push_back({&entry, entry.offset + entry.bytes(),
-                               WeightPacker(entry.layout(), outputs_of(entry), entry.shape.back()),
-                               slots.at(entry.name)});
+      shard.awaited.push_back(
+          joined.contains(&entry)
+              ? joined.at(&entry)
+              : Destination{&entry,
+                            WeightPacker(entry.layout(), outputs_of(entry), entry.shape.back()),
+                            slots.at(entry.name)});
     }
   }
   while (caches_.size() < model_.layers.size())
@@ -137,7 +173,8 @@ void DecoderLoader::push_weights(Index index, std::span<const std::byte> chunk) 
   const std::int64_t first = shard.position;
   shard.position += std::ssize(chunk);
   while (!shard.awaited.empty() && shard.awaited.front().entry->offset < shard.position) {
-    auto& [entry, end, packer, slot] = shard.awaited.front();
+    auto& [entry, packer, slot] = shard.awaited.front();
+    const std::int64_t end = entry->offset + entry->bytes();
     const std::int64_t begin = std::max(entry->offset, first);
     try {
       packer.push(chunk.subspan(begin - first, std::min(end, shard.position) - begin));
@@ -162,6 +199,11 @@ std::unique_ptr<Decoder> DecoderLoader::finish() {
            {shards_.size() > 1 ? format_text("shard {}", {index + 1}) : "the GGUF file",
             shard.position, file_size(index)});
     }
+  }
+  for (DecoderLayer& layer : model_.layers) {
+    if (!layer.query && layer.query.bias)
+      layer.query_key_value.bias = concat({layer.query.bias, layer.key.bias, layer.value.bias});
+    if (!layer.gate && layer.gate.bias) layer.up.bias = concat({layer.gate.bias, layer.up.bias});
   }
   return std::make_unique<Decoder>(std::move(model_), std::move(caches_), options_.context_length);
 }

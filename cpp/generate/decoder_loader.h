@@ -49,7 +49,6 @@ class DecoderLoader {
   /// A tensor that has yet to arrive whole.
   struct Destination {
     const gguf::TensorEntry* entry;
-    std::int64_t end;
     WeightPacker packer;
     Tensor* slot;
   };
@@ -62,6 +61,12 @@ class DecoderLoader {
 
   const gguf::HeaderParser& header(Index shard) const;
   std::map<std::string, Dims> tensor_shapes() const;
+  using Entries = std::map<const Tensor*, const gguf::TensorEntry*>;
+  using Destinations = std::map<const gguf::TensorEntry*, Destination>;
+  /// Sends projections of one input to one weight, if they are alike: one large product costs less
+  /// than several, above all on threads.
+  static void join(const std::vector<Affine*>& parts, Affine& whole, const Entries& entries,
+                   Destinations& destinations);
   void allocate_all(const TensorSlots& slots);
 
   DecoderOptions options_;

@@ -9,6 +9,7 @@
 #include "kernels/convert.h"
 #include "kernels/copy.h"
 #include "kernels/gemm.h"
+#include "kernels/half_products.h"
 #include "kernels/math.h"
 #include "kernels/normalize.h"
 #include "kernels/tile.h"
@@ -72,6 +73,23 @@ class HeadMatrix {
 
   /// The most rows that `read` gives at once.
   Index piece() const { return piece_; }
+
+  /// Multiplies a strip by `count` rows where they lie, if they are float16 that `kernel` can take.
+  bool multiply_halves(bool (*kernel)(const HalfProduct&), const Strip<float>& strip, Index first,
+                       Index count) const {
+    return type_ == DType::float16 && matrix_.column_stride == 1 &&
+           HalfProduct::takes_width(width_) &&
+           kernel(
+               {.rows = strip.rows,
+                .a = strip.a,
+                .a_stride = strip.a_stride,
+                .b = static_cast<const std::uint16_t*>(matrix_.data) + first * matrix_.row_stride,
+                .b_stride = matrix_.row_stride,
+                .positions = count,
+                .width = width_,
+                .c = strip.c,
+                .c_stride = strip.c_stride});
+  }
 
   /// As float32, until the next call.
   StridedMatrix read(Index first, Index count) const {
@@ -172,6 +190,7 @@ class Worker {
       strip.b = key_panels_.data<float>() + first * strip.depth;
       return multiply_strip(strip);
     }
+    if (keys_.multiply_halves(dot_half_rows, strip, first, strip.columns)) return;
     for (const Index end = first + strip.columns; first < end;
          first += strip.columns, strip.c += strip.columns) {
       strip.columns = std::min(keys_.piece(), end - first);
@@ -187,6 +206,7 @@ class Worker {
       return multiply_strip(strip);
     }
     const Index count = strip.depth;
+    if (values_.multiply_halves(mix_half_rows, strip, first, count)) return;
     Index done = 0;
     do {
       strip.depth = std::min(values_.piece(), count - done);

@@ -40,17 +40,13 @@ void cast(const void* source, void* target, Index count) {
 /// Gives how many it has done, which is none if one of them is not finite.
 Index widen_finite_halves(const std::uint16_t* halves, float* out, Index count) {
   constexpr Index kLanes = simd::kLanes<float>;
-  using Shorts = simd::Vector<std::int16_t>;
-  const auto exponent = (Shorts)simd::bit_pattern<0x7C007C00>();
-  Shorts largest{};
+  FiniteCheck check;
   count -= count % (2 * kLanes);
   for (Index i = 0; i < count; i += 2 * kLanes) {
-    largest = simd::maximum(largest, (Shorts)simd::load(halves + i) & exponent);
-    const std::array wide{widen_finite(load_high_halves(halves + i, 0)),
-                          widen_finite(load_high_halves(halves + i, 1))};
+    const std::array wide = rebias(spread_halves(check.load(halves + i)));
     simd::unroll<2>([&](int v) { simd::store(out + i + v * kLanes, wide[v]); });
   }
-  return simd::any((simd::I32)(largest == exponent)) ? 0 : count;
+  return check.passes() ? count : 0;
 }
 
 /// To `compute_type(from)`, from a narrower type.

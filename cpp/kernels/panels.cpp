@@ -45,7 +45,7 @@ struct Float16Format {
   using Header = NoHeader;
 
   static F32 decode(const Element* row, const Header& /*header*/, int v) {
-    return widen_finite(load_high_halves(row, v));
+    return rebias(spread_halves((Halves)simd::load(row)))[v];
   }
 };
 

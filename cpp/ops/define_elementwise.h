@@ -79,7 +79,7 @@ inline constexpr bool kAccepts = Arity == 1   ? std::is_invocable_v<Function, V>
 /// For float32. Long functions gain too little to repay their size.
 constexpr int vectors_at_once(int arity, int cost) {
   if (cost == 1) return 4;
-  return arity == 1 && cost <= 8 ? 2 : 1;
+  return arity == 1 && cost <= 6 ? 2 : 1;
 }
 
 template <class Function, int Arity, int Cost, bool HasByteLoop>
@@ -88,7 +88,8 @@ inline constexpr Elementwise kLoops = [] {
   const auto add = [&]<class T>(T) {
     if constexpr (kAccepts<Function, Arity, simd::Vector<T>>) {
       constexpr int kUnroll = std::is_same_v<T, float> ? vectors_at_once(Arity, Cost) : 1;
-      result.loops[static_cast<std::size_t>(dtype_of<T>())] = dense_loop<T, Arity, kUnroll, Function>;
+      result.loops[static_cast<std::size_t>(dtype_of<T>())] =
+          dense_loop<T, Arity, kUnroll, Function>;
     }
   };
   add(float{});

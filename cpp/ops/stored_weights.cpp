@@ -40,14 +40,21 @@ std::int64_t packed_weight_bytes(Layout layout, Index outputs, Index inputs) {
 }
 
 WeightPacker::WeightPacker(Layout layout, Index outputs, Index inputs)
-    : row_bytes_(static_cast<Index>(stored_row_bytes(layout, inputs))) {
+    : row_bytes_(static_cast<Index>(stored_row_bytes(layout, inputs))), end_row_(outputs) {
   const kernels::WeightGeometry geometry = kernels::weight_geometry(layout, inputs, outputs);
   weight_ = as_weight(allocate({geometry.slabs, geometry.slab_bytes}, 1), layout, outputs, inputs);
 }
 
+WeightPacker WeightPacker::part(Index first, Index count) const {
+  WeightPacker packer = *this;
+  packer.next_row_ = first;
+  packer.end_row_ = first + count;
+  return packer;
+}
+
 void WeightPacker::push(std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
-    const Index left = weight_.shape()[1] - packed_rows_;
+    const Index left = end_row_ - next_row_;
     const Index panel_rows = std::min(kernels::panel_width(), left);
     Index used = std::ssize(bytes) / row_bytes_ / panel_rows * panel_rows * row_bytes_;
     const bool is_aligned = is_block_format(weight_.layout()) ||
@@ -66,9 +73,9 @@ void WeightPacker::push(std::span<const std::byte> bytes) {
 
 void WeightPacker::pack(const std::byte* rows, Index count) {
   if (!kernels::pack_stored_columns(weight_.layout(), rows, weight_.shape()[0], weight_.shape()[1],
-                                    packed_rows_, count, weight_.data()))
+                                    next_row_, count, weight_.data()))
     fail(ErrorCode::invalid_model, "it holds a float16 that is not finite");
-  packed_rows_ += count;
+  next_row_ += count;
 }
 
 Tensor stored_rows(const Tensor& weight, std::span<const std::int32_t> outputs) {

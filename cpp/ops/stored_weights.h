@@ -22,6 +22,11 @@ class WeightPacker {
   /// The layout is a block format, or panels of float32, float16 or bfloat16.
   WeightPacker(Layout layout, Index outputs, Index inputs);
 
+  /// A packer for `count` of the same weight's outputs. `first` is a multiple of `kPartAlignment`.
+  WeightPacker part(Index first, Index count) const;
+  /// Whole panels, on every build.
+  static constexpr Index kPartAlignment = 16;
+
   /// Takes the next bytes, which must not go past the weight's end. Fails on a float16 that is not
   /// finite.
   void push(std::span<const std::byte> bytes);
@@ -34,7 +39,7 @@ class WeightPacker {
 
   Tensor weight_;
   Index row_bytes_;
-  Index packed_rows_ = 0;
+  Index next_row_ = 0, end_row_;
   /// The rows that do not yet fill a panel.
   std::vector<std::byte> pending_;
 };

@@ -76,6 +76,38 @@ TEST(Attention, MatchesItsDecomposition) {
   }
 }
 
+TEST(Attention, ReadsAFloat16CacheInPlace) {
+  for (const auto& [queries, group] : {std::pair<Index, Index>{1, 1}, {1, 7}, {1, 4}, {3, 2}}) {
+    for (const Index keys : {1, 2, 33, 131}) {
+      const Tensor query = random({1, 2 * group, queries, 48});
+      const Tensor key = random({1, 2, keys, 48}, 2, DType::float16);
+      const Tensor value = transpose(random({1, keys, 2, 32}, 3, DType::float16), {0, 2, 1, 3});
+      const Tensor subnormal = key * 1e-5;
+      const Tensor large = query * 1e5;
+      for (const AttentionSettings& settings : attention_variants(queries, keys)) {
+        const Attributes attributes = settings.to_attributes();
+        EXPECT_TRUE(
+            matches_decomposition(ops::kAttention, {&query, &key, &value}, attributes, 1e-5));
+        EXPECT_TRUE(
+            matches_decomposition(ops::kAttention, {&large, &subnormal, &key}, attributes, 1e-5));
+      }
+    }
+  }
+}
+
+TEST(Attention, KeepsAFloat16CacheThatIsNotFinite) {
+  const Tensor query = random({1, 1, 1, 16});
+  const Tensor finite = random({1, 1, 9, 16}, 2, DType::float16);
+  const Tensor infinite = finite.copy();
+  infinite.data<std::uint16_t>()[16 * 8 + 5] = 0x7C00;
+  const Tensor undefined = finite.copy();
+  undefined.data<std::uint16_t>()[16 * 3] = 0x7E00;
+  const AttentionSettings settings{{.scale = 0.25}};
+  EXPECT_EQ(attention(query, finite, infinite, settings).data<float>()[5],
+            std::numeric_limits<float>::infinity());
+  EXPECT_TRUE(std::isnan(attention(query, undefined, finite, settings).data<float>()[0]));
+}
+
 TEST(Fused, GiveTheSameBitsOnAnyThreads) {
   const Tensor x = random({2, 3, 150, 64});
   EXPECT_TRUE(

@@ -24,6 +24,35 @@ function windows(add) {
     [[1, 12, 11, 12], [18, 4, 2, 3], { group: 3, auto_pad: 'SAME_LOWER', strides: [1, 2] }],
     [[2, 21, 14, 15], [21, 1, 3, 3], { group: 21, pads: [1, 1, 1, 1] }, 'conv+bias'],
     [[1, 8, 14, 15], [16, 1, 5, 3], { group: 8, strides: [2, 1] }, 'conv+bias'],
+    [[1, 9, 6, 29], [9, 1, 3, 3], { group: 9, strides: [2, 2], pads: [0, 1, 2, 3] }, 'conv+bias'],
+    [[1, 17, 4, 18], [17, 1, 5, 5], { group: 17, pads: [2, 2, 2, 2] }, 'conv+bias'],
+    [
+      [2, 10, 9, 23],
+      [10, 1, 5, 5],
+      { group: 10, strides: [2, 2], auto_pad: 'SAME_UPPER' },
+      'conv+bias',
+    ],
+    [[1, 11, 3, 12], [11, 1, 7, 7], { group: 11, pads: [3, 3, 3, 3] }, 'conv+bias'],
+    [[1, 3, 5, 10], [3, 1, 3, 3], { group: 3, pads: [4, 4, 4, 4] }, 'conv+bias'],
+    [
+      [1, 12, 240],
+      [12, 1, 4],
+      { group: 12, strides: [2], dilations: [5], pads: [9, 4] },
+      'conv+bias',
+    ],
+    [
+      [1, 8, 4, 5, 8],
+      [8, 1, 2, 3, 3],
+      { group: 8, dilations: [2, 1, 1], pads: [1, 1, 1, 1, 0, 1] },
+      'conv+bias',
+    ],
+    // Too large for a cache, so the kernel reads ahead.
+    [
+      [1, 40, 58, 59],
+      [40, 1, 3, 3],
+      { group: 40, strides: [2, 2], pads: [1, 1, 1, 1] },
+      'conv+bias',
+    ],
     [[1, 70, 450], [33, 70, 7], { dilations: [3], pads: [9, 9] }],
     [[1, 3, 5, 6, 7], [9, 3, 2, 3, 2], { pads: [1, 0, 1, 0, 1, 1] }],
   ]) {
