@@ -36,8 +36,31 @@ test('an unchanged input, and an output that is fed back, are not sent again', a
   const b = fl.ones([1000]);
   let a = fl.zeros([1000]);
   for (let step = 0; step < 3; step++) a = (await inWorker.run({ a, b })).sum;
-  expect(sent).toEqual([8000, 0, 0]);
+  // A new buffer has an eighth to spare.
+  expect(sent).toEqual([9000, 0, 0]);
   expect(a.toArray()).toEqual(Array(1000).fill(3));
+});
+
+test("an output's buffer is used again once it is disposed of, and never while it is in use", async () => {
+  const size = 10_000;
+  const b = fl.ones([size]);
+  const step = (a) => inWorker.run({ a, b });
+  const first = await step(b);
+  const view = first.sum.reshape([2, size / 2]);
+  const second = await step(first.sum);
+  fl.dispose(first);
+  const data = second.same.data();
+  second.same.dispose();
+  sent.length = 0;
+  const third = await step(second.sum);
+  expect(sent[0]).toBeGreaterThanOrEqual(2 * 4 * size);
+  // Shorter outputs in the same buffers show nothing of what those held.
+  fl.dispose(third);
+  const { sum } = await inWorker.run({ a: fl.zeros([size - 1]), b: fl.tensor([7]) });
+  expect(sum.data()).toEqual(new Float32Array(size - 1).fill(7));
+  expect(view.data()).toEqual(new Float32Array(size).fill(2));
+  expect(data).toEqual(new Float32Array(size).fill(2));
+  expect(second.sum.data()).toEqual(new Float32Array(size).fill(3));
 });
 
 test('a write by a compiled function that has captured the tensor is seen', async () => {

@@ -30,9 +30,9 @@ export class PackedSession implements Hosted {
     return this.session.finish(cancellation);
   }
 
-  /** Gives the parcel's buffer back, to be used again. */
+  /** Puts outputs in the `spares` that fit, and gives the parcel's buffer back, to be used again. */
   async run(
-    { parcel, settings }: { parcel: Parcel; settings: RunSettings },
+    { parcel, settings, spares }: { parcel: Parcel; settings: RunSettings; spares: ArrayBuffer[] },
     cancellation: Cancellation,
   ): Promise<{ outputs: PackedTensor[]; buffer: ArrayBuffer }> {
     const previous = this.latest;
@@ -44,7 +44,7 @@ export class PackedSession implements Hosted {
     const results = await this.session.run(tensors, settings, cancellation);
     const isLatest = this.latest === tensors;
     if (isLatest) tensors.push(...results);
-    const outputs = lend(isLatest ? [] : results, () => results.map(packOutput));
+    const outputs = lend(isLatest ? [] : results, () => results.map((x) => packOutput(x, spares)));
     return moving({ outputs, buffer: parcel.buffer }, [...outputs, parcel]);
   }
 

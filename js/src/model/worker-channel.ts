@@ -102,10 +102,12 @@ export function openWorkerChannel<T extends Hosted>(kind: ClassName, options: un
   const { service } = connection;
   const release = connection.hold();
   void service.open(id, kind, options);
+  // Each look-up makes a proxy, which is registered for finalization.
+  const { call: send } = service;
 
   function call<R>(name: string, message: unknown, cancellation: Cancellation): Promise<R> {
     const number = nextId++;
-    const reply = service.call(carrying({ id, number, name, message }, message));
+    const reply = send(carrying({ id, number, name, message }, message));
     return cancellation.race(
       connection.receive(reply as Promise<Reply<R>>),
       () => void service.cancel(number),

@@ -3,7 +3,7 @@ import type { Tensor } from '../tensor/tensor.js';
 import { Cancellation } from './cancellation.js';
 import type { Channel } from './channel.js';
 import type { PackedSession } from './packed-session.js';
-import { keyOf, packInputs, unpackOutput } from './parcel.js';
+import { keyOf, OutputBuffers, packInputs } from './parcel.js';
 import type {
   Description,
   ExternalFile,
@@ -23,6 +23,7 @@ export class WorkerSession implements Session {
   /** The keys of the tensors that the worker has kept from the latest run, in its order. */
   private latest: (string | undefined)[] = [];
   private spare: ArrayBuffer | undefined;
+  private outputBuffers = new OutputBuffers();
 
   constructor(options: SessionOptions) {
     this.channel = openWorkerChannel('onnx', options);
@@ -55,13 +56,15 @@ export class WorkerSession implements Session {
     this.spare = undefined;
     // A message that could not be cloned would leave the two sides out of step.
     const settings = { checkNaN: Boolean(checkNaN), streamStep };
+    const spares = this.outputBuffers.takeSpares();
+    const holders = [parcel, ...spares.map((buffer) => ({ buffer }))];
     const reply = await this.channel
-      .call('run', moving({ parcel, settings }, [parcel]), cancellation)
+      .call('run', moving({ parcel, settings, spares }, holders), cancellation)
       .catch((error: unknown) => {
         if (this.latest === keys) this.latest = [];
         throw error;
       });
-    const outputs = reply.outputs.map(unpackOutput);
+    const outputs = this.outputBuffers.unpack(reply.outputs);
     // If a later run has been sent, these keys are no longer the latest, and go unused.
     keys.push(...outputs.map(keyOf));
     this.spare = reply.buffer;
@@ -97,6 +100,7 @@ export class WorkerSession implements Session {
   dispose(): void {
     this.isDisposed = true;
     this.spare = undefined;
+    this.outputBuffers = new OutputBuffers();
     this.channel.dispose();
   }
 
