@@ -1,4 +1,4 @@
-import { open, readdir, realpath, rename, rm, stat } from 'node:fs/promises';
+import { promises as fs } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -7,21 +7,21 @@ const DRAFT = /^\.fourlane-[\da-f-]{36}\.partial$/;
 const ABANDONED_MS = 60 * 60 * 1000;
 
 async function removeAbandonedDrafts(folder: string): Promise<void> {
-  for (const name of (await readdir(folder)).filter((file) => DRAFT.test(file))) {
+  for (const name of (await fs.readdir(folder)).filter((file) => DRAFT.test(file))) {
     const draft = join(folder, name);
-    if (Date.now() - (await stat(draft)).mtimeMs > ABANDONED_MS) await rm(draft);
+    if (Date.now() - (await fs.stat(draft)).mtimeMs > ABANDONED_MS) await fs.rm(draft);
   }
 }
 
 async function replace(path: string, bytes: Uint8Array): Promise<void> {
   // A link keeps pointing at the file, and the file keeps its permissions.
-  const target = await realpath(path).catch(() => path);
-  const old = await stat(target).catch(() => undefined);
+  const target = await fs.realpath(path).catch(() => path);
+  const old = await fs.stat(target).catch(() => undefined);
   if (old?.isFile() === false) throw new Error('it is not a regular file');
   await removeAbandonedDrafts(dirname(target)).catch(() => undefined);
   const draft = join(dirname(target), `.fourlane-${crypto.randomUUID()}.partial`);
   try {
-    const file = await open(draft, 'wx', old?.mode);
+    const file = await fs.open(draft, 'wx', old?.mode);
     try {
       // Opening applies the umask. Some file systems have no permissions to set.
       if (old !== undefined) await file.chmod(old.mode).catch(() => undefined);
@@ -30,9 +30,9 @@ async function replace(path: string, bytes: Uint8Array): Promise<void> {
     } finally {
       await file.close();
     }
-    await rename(draft, target);
+    await fs.rename(draft, target);
   } catch (error) {
-    await rm(draft, { force: true });
+    await fs.rm(draft, { force: true });
     throw error;
   }
 }

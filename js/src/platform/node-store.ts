@@ -1,4 +1,4 @@
-import { mkdir, open, readdir, rm } from 'node:fs/promises';
+import { promises as fs } from 'node:fs';
 
 import { writeAtomically } from './atomic-write.js';
 import { FORMAT, type Store } from './store.js';
@@ -10,7 +10,7 @@ function pathOf(...parts: string[]): string {
 
 async function namesIn(path: string): Promise<string[]> {
   try {
-    return await readdir(path);
+    return await fs.readdir(path);
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === 'ENOENT') return [];
     throw error;
@@ -22,16 +22,16 @@ export const nodeStore: Store = {
   folders: () => namesIn(pathOf()),
   files: (folder) => namesIn(pathOf(folder)),
   async read(folder, file, buffer) {
-    const handle = await open(pathOf(folder, file));
+    const handle = await fs.open(pathOf(folder, file));
     const { bytesRead } = await handle.read(buffer).finally(() => handle.close());
     return buffer.subarray(0, bytesRead);
   },
 
   async write(folder, file, bytes) {
     // A model may be private.
-    await mkdir(pathOf(folder), { recursive: true, mode: 0o700 });
+    await fs.mkdir(pathOf(folder), { recursive: true, mode: 0o700 });
     await writeAtomically(pathOf(folder, file), bytes);
   },
 
-  remove: (folder) => rm(pathOf(folder), { recursive: true, force: true, maxRetries: 3 }),
+  remove: (folder) => fs.rm(pathOf(folder), { recursive: true, force: true, maxRetries: 3 }),
 };

@@ -1,5 +1,5 @@
-import { readFileSync } from 'node:fs';
-import { open, realpath, stat } from 'node:fs/promises';
+// `promises` is loaded at its first use, which can be while a worker starts.
+import { promises as fs, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { setImmediate, setTimeout } from 'node:timers/promises';
@@ -30,6 +30,9 @@ const widens =
   workerData === WIDENS ||
   process.execArgv.some((flag) => /^--experimental[-_]wasm[-_]revectorize$/.test(flag));
 
+/** Node 20 lacks it. */
+const { transfer } = ArrayBuffer.prototype as { transfer?: (length: number) => void };
+
 function isFile(location: string): boolean {
   return !/^(https?|data|blob|hf):/i.test(location);
 }
@@ -39,24 +42,24 @@ function pathOf(location: string): string {
 }
 
 async function findBeside(location: string, relativePath: string): Promise<string> {
-  const folder = await realpath(dirname(pathOf(location)));
-  const path = await realpath(join(folder, relativePath));
+  const folder = await fs.realpath(dirname(pathOf(location)));
+  const path = await fs.realpath(join(folder, relativePath));
   const within = relative(folder, path);
   if (within.split(sep)[0] === '..' || isAbsolute(within))
     throw new Error(
       "it is a link out of the model's folder; to allow that, give its path yourself",
     );
-  if (!(await stat(path)).isFile()) throw new Error('it is not a regular file');
+  if (!(await fs.stat(path)).isFile()) throw new Error('it is not a regular file');
   return path;
 }
 
 async function streamFile(location: string): Promise<ByteStream> {
   const path = pathOf(location);
-  const stats = await stat(path);
+  const stats = await fs.stat(path);
   async function* chunks(): AsyncIterable<Uint8Array> {
     // One buffer serves every chunk, since new ones would pile up as garbage.
     const buffer = new Uint8Array(FILE_CHUNK_BYTES);
-    const file = await open(path);
+    const file = await fs.open(path);
     try {
       for (;;) {
         const { bytesRead } = await file.read(buffer);
@@ -81,6 +84,7 @@ export const nodePlatform: Platform = {
   },
   obstacleToThreads: () => undefined,
   startsThreadsWhileBusy: true,
+  freeChunk: transfer && ((buffer) => transfer.call(buffer, 0)),
   files: (name) => ({
     glue: packageFile(`wasm/${name}.cjs`),
     wasm: packageFile(`wasm/${name}.wasm`),

@@ -46,6 +46,8 @@ export interface Platform {
   obstacleToThreads(): string | undefined;
   /** A browser starts a thread only once its creator yields, which synchronous work never does. */
   startsThreadsWhileBusy: boolean;
+  /** Frees a chunk at once, on a host whose streams make one even if given a buffer to fill. */
+  freeChunk?: (buffer: ArrayBufferLike) => void;
   /** The build to run, if the entry point has one within it. */
   embeddedWasm?: Uint8Array;
   files(name: BuildName): BuildFiles;
