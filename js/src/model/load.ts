@@ -2,8 +2,7 @@ import { invalid } from '../errors.js';
 import { openSource, type Source } from '../io/source.js';
 import { classOf } from '../kinds.js';
 import { type ByteStream, platform } from '../platform/platform.js';
-import type { Engine } from '../runtime/engine.js';
-import { startEngine } from '../runtime/init.js';
+import { launch } from '../runtime/init.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { withSignal } from './cancellation.js';
 import { LocalSession } from './local-session.js';
@@ -36,6 +35,13 @@ function validate({ outputs = [], sizes = {}, externalData = {} }: LoadOptions):
     throw invalid('loadModel', 'externalData must be an object that maps names to sources');
 }
 
+/** Ends a download. Its chunks let go of it only once they have begun. */
+async function abandon({ chunks }: ByteStream): Promise<void> {
+  const iterator = chunks[Symbol.asyncIterator]();
+  await iterator.next();
+  await iterator.return?.();
+}
+
 /**
  * Loads an ONNX model. Its weights go into place as they arrive, so no file is ever held whole.
  * For a model that gives sequences or optionals, set `Output` to `ModelValue`.
@@ -48,16 +54,25 @@ export async function loadModel<Output extends ModelValue = Tensor>(
   const { outputs = [], sizes = {} } = options;
   return withSignal(signal, async (cancellation) => {
     validate(options);
-    const open = async (host?: Engine): Promise<[ByteStream, Session]> => {
+    const local = worker ? undefined : launch({});
+    // The request goes out while the engine starts.
+    const open = async (): Promise<[ByteStream, Session]> => {
       const stream = await openSource(source, options);
       const settings = { fileSize: stream.size, outputs, sizes };
-      return [stream, host ? new LocalSession(host, settings) : new WorkerSession(settings)];
+      try {
+        const host = await local?.engine;
+        return [stream, host ? new LocalSession(host, settings) : new WorkerSession(settings)];
+      } catch (error) {
+        abandon(stream).catch(() => undefined);
+        throw error;
+      }
     };
-    const [stream, session] = await (worker ? whileWorkerStarts(open) : open(await startEngine()));
+    const [stream, session] = await (worker ? whileWorkerStarts(open) : open());
     try {
       await pushModel(session, { ...stream, source }, options, cancellation, () => {
         if (session instanceof LocalSession) options.onOutline?.(session.outline());
       });
+      await local?.ready;
       return new Model<Output>(session, await session.finish(cancellation));
     } catch (error) {
       session.dispose();

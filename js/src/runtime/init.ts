@@ -12,6 +12,8 @@ interface Launch {
   /** Settles when the engine works, which is before its threads have started. */
   engine: Promise<Engine>;
   running: Promise<RuntimeInfo>;
+  /** Settles when long synchronous work may begin, which on some hosts would keep threads from starting. */
+  ready: Promise<unknown>;
 }
 
 let launched: Launch | undefined;
@@ -36,18 +38,20 @@ export function launch(options: InitOptions, given?: Plan): Launch {
     }
     return { host, info, threadFailure };
   });
+  const running = instance.then(async ({ info, threadFailure }) => {
+    const failure = await threadFailure;
+    if (failure === undefined) return info;
+    return Object.assign(info, {
+      threads: 1,
+      threadsReason: `threads could not start: ${failure}`,
+    });
+  });
   const attempt: Launch = {
     options: { threads: options.threads, build: options.build, wasm: options.wasm },
     plan,
     engine: instance.then(({ host }) => host),
-    running: instance.then(async ({ info, threadFailure }) => {
-      const failure = await threadFailure;
-      if (failure === undefined) return info;
-      return Object.assign(info, {
-        threads: 1,
-        threadsReason: `threads could not start: ${failure}`,
-      });
-    }),
+    running,
+    ready: platform().startsThreadsWhileBusy ? instance : running,
   };
   for (const outcome of [attempt.engine, attempt.running]) {
     outcome.catch(() => {
@@ -81,7 +85,7 @@ export async function init(options: InitOptions = {}): Promise<RuntimeInfo> {
 /** `init` for a loader, which need not wait for threads where they start by themselves. */
 export async function startEngine(): Promise<Engine> {
   const attempt = launch({});
-  if (!platform().startsThreadsWhileBusy) await attempt.running;
+  await attempt.ready;
   return attempt.engine;
 }
 
