@@ -26,6 +26,7 @@ const CPP_LAYERS = [
 const JS_LAYERS = [
   // What needs no engine.
   'kinds.ts',
+  'turns.ts',
   'using.ts',
   'printable.ts',
   'table.ts',

@@ -18,7 +18,7 @@ import type {
   Timings,
 } from './session.js';
 import { inSlices, pushInSlices } from './slices.js';
-import { Turns } from './turns.js';
+import { Turns } from '../turns.js';
 
 /** How long the hardware limit is measured for, after each run of a profile. */
 const LIMIT_MS = 15;

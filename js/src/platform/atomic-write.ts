@@ -2,6 +2,8 @@ import { promises as fs } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
+import { Turns } from '../turns.js';
+
 const DRAFT = /^\.fourlane-[\da-f-]{36}\.partial$/;
 /** A draft that nobody has written to for so long was left by a process that was killed. */
 const ABANDONED_MS = 60 * 60 * 1000;
@@ -37,14 +39,12 @@ async function replace(path: string, bytes: Uint8Array): Promise<void> {
   }
 }
 
-let queue: Promise<unknown> = Promise.resolve();
+const writes = new Turns();
 
 /** Leaves either the old file or the whole new one. Writes take turns, so the last call wins. */
 export function writeAtomically(location: string | URL, bytes: Uint8Array): Promise<void> {
   const path = resolve(
     String(location).startsWith('file:') ? fileURLToPath(String(location)) : String(location),
   );
-  const turn = queue.then(() => replace(path, bytes));
-  queue = turn.catch(() => undefined);
-  return turn;
+  return writes.take(() => replace(path, bytes));
 }

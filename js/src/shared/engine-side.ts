@@ -10,4 +10,4 @@ export { Handle } from '../model/handle.js';
 export { LocalSession } from '../model/local-session.js';
 export { inSlices, pushInSlices } from '../model/slices.js';
 export { moving } from '../model/transport.js';
-export { Turns } from '../model/turns.js';
+export { Turns } from '../turns.js';

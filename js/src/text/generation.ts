@@ -1,4 +1,4 @@
-import type { Turns } from '../model/turns.js';
+import type { Turns } from '../turns.js';
 import { Cancellation, FourlaneError, moving } from '../shared/engine-side.js';
 import type { Continuation } from './continuation.js';
 import type { Decoder } from './decoder.js';
