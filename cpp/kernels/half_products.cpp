@@ -6,6 +6,7 @@
 #include "kernels/half_vectors.h"
 #include "kernels/normalize.h"
 #include "kernels/read_ahead.h"
+#include "simd/order.h"
 
 // b's bits are only moved to their places, which leaves its values 2^112 times too small. The
 // rows of a, which are far fewer, are scaled up instead.
@@ -39,11 +40,13 @@ bool dot_scaled(const HalfProduct& given, const float* a, const float* factors) 
     for (Index i = 0; i < p.width; i += 2 * kLanes) {
       const std::array keys{spread_halves(check.load(b + i)),
                             spread_halves(check.load(b + apart * p.b_stride + i))};
-      unroll<Rows>([&](int row) {
-        unroll<2>([&](int v) {
+simd::keep_in_order(check.largest);
+      unroll<2>([&](int v) {
+        unroll<Rows>([&](int row) {
           const F32 query = simd::load(a + row * kMaxWidth + i + v * kLanes);
           unroll<2>([&](int key) {
             sums[row][key] = simd::multiply_add(query, keys[key][v], sums[row][key]);
+simd::keep_in_order(sums[row][key]);
           });
         });
       });

@@ -59,18 +59,16 @@ FOURLANE_INLINE std::array<simd::F32, 2> rebias(const std::array<simd::F32, 2>& 
 }
 
 /// Loads float16 values, and notes whether all were finite.
-class FiniteCheck {
- public:
+struct FiniteCheck {
+  Halves exponent = (Halves)simd::bit_pattern<0x7C007C00>();
+  Halves largest{};
+
   FOURLANE_INLINE Halves load(const std::uint16_t* from) {
     const auto halves = (Halves)simd::load(from);
-    largest_ = simd::maximum(largest_, halves & exponent_);
+    largest = simd::maximum(largest, halves & exponent);
     return halves;
   }
-  bool passes() const { return !simd::any((simd::I32)(largest_ == exponent_)); }
-
- private:
-  Halves exponent_ = (Halves)simd::bit_pattern<0x7C007C00>();
-  Halves largest_{};
+  bool passes() const { return !simd::any((simd::I32)(largest == exponent)); }
 };
 
 }  // namespace fourlane::kernels
