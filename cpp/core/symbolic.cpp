@@ -1,6 +1,7 @@
 #include "core/symbolic.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace fourlane {
 namespace {
@@ -230,9 +231,6 @@ Dim SymbolTable::intern(const std::vector<Term>& terms) {
   if (sum.terms.empty()) return 0;
   if (sum.terms.back().atoms.empty()) return sum.terms.back().coefficient;
 
-  for (const Polynomial& known : polynomials_) {
-    if (known.terms == sum.terms) return Dim(known);
-  }
   for (const Term& term : sum.terms) {
     sum.non_negative = sum.non_negative && term.coefficient > 0;
     for (const int index : term.atoms) {
@@ -240,7 +238,12 @@ Dim SymbolTable::intern(const std::vector<Term>& terms) {
       sum.non_negative = sum.non_negative && is_non_negative(atoms_[index]);
     }
   }
-  if (sum.weight > kMaxWeight || polynomials_.size() == kMaxPolynomials) return Dim::unknown();
+  if (sum.weight > kMaxWeight) return Dim::unknown();
+  // Recent expressions recur most, and the weight rules most others out without a look at terms.
+  for (const Polynomial& known : std::views::reverse(polynomials_)) {
+    if (known.weight == sum.weight && known.terms == sum.terms) return Dim(known);
+  }
+  if (polynomials_.size() == kMaxPolynomials) return Dim::unknown();
   return Dim(polynomials_.emplace_back(std::move(sum)));
 }
 

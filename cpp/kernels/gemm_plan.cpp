@@ -204,10 +204,10 @@ GemmPlan choose_plan(const GemmShape& shape, int available_threads) {
     best = plan;
     return true;
   };
-  // The weights come from two cores, so they say too little of what many threads cost.
+  // The weights come from two cores, so they say too little of what more threads cost.
   constexpr float kLeastNanosecondsPerThread = 5000;
-  available_threads = static_cast<int>(
-      std::min(static_cast<float>(available_threads), least / kLeastNanosecondsPerThread));
+  available_threads = static_cast<int>(std::min(
+      static_cast<float>(available_threads), std::max(least / kLeastNanosecondsPerThread, 2.0F)));
   while (best.threads < available_threads &&
          consider(
              {best.strip_rows, best.block_bytes, std::min(2 * best.threads, available_threads)})) {

@@ -158,7 +158,7 @@ function contestant({ load, locate, read }) {
       const { exports } = (await WebAssembly.instantiate(Uint8Array.from(bytes))).instance;
       let best = 0;
       for (let round = 0; round < 60; round++) {
-        const tile = [exports.tile4, exports.tile5, exports.tile6][round % 3];
+        const tile = [exports.tile4, exports.tile5, exports.tile6, exports.tile6x4][round % 4];
         const start = performance.now();
         let flop = 0;
         for (let i = 0; i < 300; i++) flop += tile();

@@ -1,7 +1,7 @@
 // Fits the weights of the matrix product's cost model to timings on each class of host, and writes
 // them to cpp/kernels/gemm_costs.h. With --check, it compares the built model's picks with the best
-// plans, on shapes that the fit never sees. Both cores must be idle.
-// Usage: npm run bench:costs -- [--check] [--host v8,older_v8,...]
+// plans, on the shapes of a seed above 1, which the fit never sees. Both cores must be idle.
+// Usage: npm run bench:costs -- [--check SEED [--write] [--verbose]] [--host v8,older_v8,...]
 
 import { execFileSync } from 'node:child_process';
 import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
@@ -16,18 +16,19 @@ import { nodeWithRelaxedSimd } from '../../js/scripts/toolchain.mjs';
 import { ISOLATION, serve } from '../support/browser.cjs';
 import { inFirefox, inWebKit } from '../support/other-browsers.cjs';
 import { printHeader, printRow } from './race.mjs';
+import { record, writeReport } from './report.mjs';
 
 const WEIGHTS_FILE = join(ROOT, 'cpp/kernels/gemm_costs.h');
 const TIMINGS = join(ROOT, 'tests/bench/plan-timings.mjs');
 
-function inNode(task, node, ...flags) {
+function inNode(seed, node, ...flags) {
   const script = `import(${JSON.stringify(TIMINGS)})
-    .then(({ planTimings }) => planTimings(require('fourlane'), '${task}'))
+    .then(({ planTimings }) => planTimings(require('fourlane'), ${seed}))
     .then((result) => console.log(JSON.stringify(result)))`;
   return JSON.parse(execFileSync(node, [...flags, '-e', script], { cwd: ROOT, maxBuffer: 1e8 }));
 }
 
-async function onPage(task, open) {
+async function onPage(seed, open) {
   const folder = await mkdtemp(join(tmpdir(), 'fourlane-bench-'));
   const server = await serve([folder, join(ROOT, 'dist')], { headers: ISOLATION });
   try {
@@ -37,7 +38,7 @@ async function onPage(task, open) {
       `<!doctype html><script type="module">
         import * as fl from '/web.mjs';
         import { planTimings } from '/plan-timings.js';
-        globalThis.outcome = planTimings(fl, '${task}');
+        globalThis.outcome = planTimings(fl, ${seed});
       </script>`,
     );
     return await open(server.url);
@@ -47,15 +48,23 @@ async function onPage(task, open) {
 }
 
 const HOSTS = {
-  v8: async (task) => inNode(task, await nodeWithRelaxedSimd()),
-  older_v8(task) {
+  v8: async (seed) => inNode(seed, await nodeWithRelaxedSimd()),
+  older_v8(seed) {
     if (parseInt(process.versions.node) >= 24) throw new Error('older_v8 needs Node 20 or 22');
-    return inNode(task, process.execPath);
+    return inNode(seed, process.execPath);
   },
-  widening_v8: async (task) =>
-    inNode(task, await nodeWithRelaxedSimd(), '--experimental-wasm-revectorize'),
-  javascript_core: (task) => onPage(task, inWebKit),
-  spider_monkey: (task) => onPage(task, inFirefox),
+  widening_v8: async (seed) =>
+    inNode(seed, await nodeWithRelaxedSimd(), '--experimental-wasm-revectorize'),
+  javascript_core: (seed) => onPage(seed, inWebKit),
+  spider_monkey: (seed) => onPage(seed, inFirefox),
+};
+
+const LABELS = {
+  v8: 'Node 24',
+  older_v8: 'Node 20',
+  widening_v8: 'Widened',
+  javascript_core: 'WebKitGTK',
+  spider_monkey: 'Firefox',
 };
 
 /**
@@ -94,7 +103,8 @@ const percent = (share) => `${(100 * share).toFixed(1)}%`;
 
 const { values: options } = parseArgs({
   options: {
-    check: { type: 'boolean' },
+    check: { type: 'string' },
+    write: { type: 'boolean' },
     verbose: { type: 'boolean' },
     host: { type: 'string', default: Object.keys(HOSTS).join() },
   },
@@ -103,14 +113,21 @@ const { values: options } = parseArgs({
 if (options.check) printHeader('Loss to the best plan', 'Mean', 'Worst');
 for (const host of options.host.split(',')) {
   if (options.check) {
-    const shapes = await HOSTS[host]('check');
-    if (options.verbose) for (const shape of shapes) console.log(JSON.stringify(shape));
-    // A pick that beat every other timing of the same plans has lost nothing.
-    const losses = shapes.flatMap((shape) => shape.losses).map((loss) => Math.max(loss, 0));
-    printRow(host, percent(mean(losses)), percent(Math.max(...losses)));
+    const picks = await HOSTS[host](Number(options.check));
+    if (options.verbose) for (const pick of picks) console.log(JSON.stringify(pick));
+    for (const threads of [1, 2]) {
+      // A pick that beat every other timing of the same plans has lost nothing.
+      const losses = picks
+        .filter((pick) => pick.threads === threads)
+        .map(({ loss }) => Math.max(loss, 0));
+      const [average, worst] = [mean(losses), Math.max(...losses)].map(percent);
+      printRow(`${host}, ${threads}`, average, worst);
+      record('costs', LABELS[host], `Mean, ${threads}`, average);
+      record('costs', LABELS[host], `Worst, ${threads}`, worst);
+    }
     continue;
   }
-  const { weights, error } = fit(await HOSTS[host]('fit'));
+  const { weights, error } = fit(await HOSTS[host]());
   const row = weights
     .map((weight) => (weight === 0 ? '0' : `${weight.toExponential(2)}F`))
     .join(', ');
@@ -118,4 +135,5 @@ for (const host of options.host.split(',')) {
   await writeFile(WEIGHTS_FILE, header.replace(new RegExp(`(// ${host}\\s+\\{)[^}]*`), `$1${row}`));
   console.log(`${host}: the fit is off by ${percent(error)} on average`);
 }
+if (options.write) await writeReport();
 if (!options.check) console.log('Now run `npm run lint -- --fix`, and build again.');

@@ -4,8 +4,6 @@ import { seeded } from '../support/values.cjs';
 
 const BLOCKS = [384, 96, 24].map((kibibytes) => kibibytes * 1024);
 const SAMPLE_NS = 1.5e6;
-const ROUNDS = 5;
-
 /** Sizes spread evenly in their logarithm, for products of 3 µs to 3 ms. */
 function shapes(seed, count) {
   const next = seeded(seed);
@@ -29,17 +27,20 @@ function plansFor(maxRows, next) {
   return next ? all.filter(() => next() < 0.3) : all;
 }
 
-/** Gives the least time of each plan, over rounds in which they take turns. */
-function timePlans(host, shape, plans) {
+const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+/** Times the plans in turns. After two rounds, those far behind the best drop out. */
+function timePlans(host, shape, plans, rounds = 5) {
   const time = (plan, repeats) =>
     host.takeJson(host.native.timeProduct(...shape, ...plan, repeats));
   const repeats = Math.ceil(SAMPLE_NS / Math.max(time([4, 1, BLOCKS[0], 1], 8)[0], 2000));
-  const results = plans.map((plan) => ({ plan, time: Infinity }));
-  for (let round = 0; round < ROUNDS; round++) {
+  const results = plans.map((plan) => ({ plan, time: Infinity, times: [] }));
+  for (let round = 0; round < rounds; round++) {
     const best = Math.min(...results.map((result) => result.time));
     for (const result of results) {
       if (round > 1 && result.plan[0] !== 0 && result.time > 1.6 * best) continue;
       const [nanoseconds, rows, block, threads, ...counts] = time(result.plan, repeats);
+      result.times.push(nanoseconds);
       Object.assign(result, {
         time: Math.min(result.time, nanoseconds),
         counts,
@@ -50,8 +51,28 @@ function timePlans(host, shape, plans) {
   return results;
 }
 
-/** `task` is 'fit', for a sample of the plans, or 'check', for all plans on other shapes. */
-export async function planTimings(fl, task) {
+/**
+ * The least of dozens of noisy times flatters whichever plan was lucky, so the three best plans
+ * race the model's pick afresh, and the median of their ratios counts.
+ */
+function lossOfPick(host, shape, timed, threads) {
+  const finalists = timed
+    .filter(({ plan }) => plan[3] <= threads)
+    .sort((a, b) => a.time - b.time)
+    .slice(0, 3)
+    .map(({ plan }) => plan);
+  const [pick, ...others] = timePlans(host, shape, [[0, 0, 0, threads], ...finalists], 21);
+  const [{ loss, plan }] = others
+    .map(({ plan, times }) => ({
+      plan,
+      loss: median(times.map((time, i) => pick.times[i] / time)) - 1,
+    }))
+    .sort((a, b) => b.loss - a.loss);
+  return { shape, threads, time: pick.time, pick: pick.taken, best: plan, loss };
+}
+
+/** Without a seed, times a sample of the plans for the fit. With one, checks the model on its shapes. */
+export async function planTimings(fl, seed) {
   const { build } = await fl.init({ threads: 2 });
   const host = await fl.internals.startEngine();
   const maxRows = build === 'relaxed' ? 6 : 5;
@@ -64,19 +85,12 @@ export async function planTimings(fl, task) {
     );
     await new Promise((resolve) => setTimeout(resolve, 200));
   }
-  if (task === 'fit') {
+  if (seed === undefined) {
     const next = seeded(3);
     return shapes(1, 96).flatMap((shape) => timePlans(host, shape, plansFor(maxRows, next)));
   }
-  return shapes(2, 20).map((shape) => {
-    const picks = [1, 2].map((threads) => [0, 0, 0, threads]);
-    const [alone, threaded, ...others] = timePlans(host, shape, [...picks, ...plansFor(maxRows)]);
-    const bestOn = (threads) =>
-      Math.min(...others.filter(({ plan }) => plan[3] <= threads).map(({ time }) => time));
-    return {
-      shape,
-      picks: [alone.taken, threaded.taken],
-      losses: [alone.time / bestOn(1) - 1, threaded.time / bestOn(2) - 1],
-    };
+  return shapes(seed, 20).flatMap((shape) => {
+    const timed = timePlans(host, shape, plansFor(maxRows));
+    return [1, 2].map((threads) => lossOfPick(host, shape, timed, threads));
   });
 }
