@@ -48,8 +48,8 @@ function roundTo(dtype, x) {
 }
 
 function saturated(dtype, x) {
-  const bits = dtype === 'uint32' || bitsOf(dtype) === 64 ? 63n : 31n;
-  const [low, high] = [-(1n << bits), (1n << (dtype === 'uint64' ? 64n : bits)) - 1n];
+  const half = 1n << (dtype === 'uint32' || bitsOf(dtype) === 64 ? 63n : 31n);
+  const [low, high] = dtype === 'uint64' ? [0n, 2n * half - 1n] : [-half, half - 1n];
   return x <= low ? low : x >= high ? high : BigInt(Math.trunc(x || 0));
 }
 

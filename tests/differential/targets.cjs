@@ -1,11 +1,20 @@
 // The builds that are compared: wasm, and the native runners named in FOURLANE_PARITY_RUNNERS.
 
+const { decode } = require('./dtypes.cjs');
+
 const RUNNERS = process.env.FOURLANE_PARITY_RUNNERS.split(';');
 
 const bytesOf = ({ data }) => Buffer.from(data.buffer, data.byteOffset, data.byteLength);
 
 const typeOf = ({ dtype, shape }) => `${dtype}[${shape}]`;
-const isIdentical = (a, b) => typeOf(a) === typeOf(b) && bytesOf(a).equals(bytesOf(b));
+
+/** WebAssembly leaves the bits of a NaN open, and V8 changes them when it optimises a function. */
+function isIdentical(a, b) {
+  if (typeOf(a) !== typeOf(b)) return false;
+  if (bytesOf(a).equals(bytesOf(b))) return true;
+  const others = decode(b);
+  return decode(a).every((x, i) => Object.is(x, others[i]));
+}
 
 async function onBuild(fl, options, use) {
   const { threads, threadsReason } = await fl.init(options);
