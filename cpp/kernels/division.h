@@ -14,7 +14,7 @@ FOURLANE_INLINE V quotient_toward_zero(V a, V b) {
   } else {
     if constexpr (std::is_same_v<V, I32>) {
       // Rounding cannot carry the quotient of such small numbers up to the next whole one.
-      if (!simd::any(((simd::abs(a) | simd::abs(b)) >> 24) | (b == 0)))
+      if (!simd::any(((simd::abs(a) | simd::abs(b)) >> 24 != 0) | (b == 0)))
         return simd::truncate(simd::to_float(a) / simd::to_float(b));
     }
     const auto divide = [](T x, T y) -> T {

@@ -68,6 +68,19 @@ TEST(Math, GeluVanishesFarBelowZero) {
   EXPECT_TRUE(near(gelu_tanh(x), expected, 1e-10));
 }
 
+TEST(Math, IntegersTooLargeForFloat32DivideExactly) {
+  for (int bits = 23; bits <= 31; ++bits) {
+    const auto a = static_cast<std::int32_t>((std::int64_t{1} << bits) - 3);
+    // A whole vector of them, since one zero divisor sends all its lanes the exact way.
+    const Tensor x = Tensor::from<std::int32_t>(std::vector(16, a), {16});
+    const auto all = [](std::int32_t value) { return std::vector(16, value); };
+    EXPECT_EQ(trunc_div(x, -2).to_vector<std::int32_t>(), all(a / -2));
+    EXPECT_EQ(floor_div(x, -2).to_vector<std::int32_t>(), all(a / -2 - 1));
+    EXPECT_EQ(fmod(x, -2).to_vector<std::int32_t>(), all(1));
+    EXPECT_EQ(mod(x, -2).to_vector<std::int32_t>(), all(-1));
+  }
+}
+
 TEST(Convert, Float16FollowsItsDefinitionAndRoundsTiesToEven) {
   for (std::uint16_t bits = 0; bits < 0x7C00; ++bits) {
     const auto value_of = [](int b) {

@@ -13,6 +13,12 @@ function erf(x) {
   return (2 / Math.sqrt(Math.PI)) * Math.exp(-x * x) * sum;
 }
 
+function integerPower(base, exponent) {
+  if (exponent < 0) return base === 1n || base === -1n ? base ** (-exponent % 2n) : 0n;
+  if (exponent === 0n) return 1n;
+  return BigInt.asIntN(64, integerPower(base, exponent / 2n) ** 2n * base ** (exponent % 2n));
+}
+
 const sigmoid = (x) => 1 / (1 + Math.exp(-x));
 const softplus = (x) => Math.max(x, 0) + Math.log1p(Math.exp(-Math.abs(x)));
 const maximum = (a, b) => (Number.isNaN(a) || a > b ? a : b);
@@ -84,6 +90,7 @@ const TABLE = [
     {
       truncDiv: byZeroIsZero((a, b) => a / b),
       floorDiv: byZeroIsZero((a, b) => a / b - BigInt(isPastZero(a, b))),
+      pow: integerPower,
       bitwiseAnd: (a, b) => a & b,
       bitwiseOr: (a, b) => a | b,
       bitwiseXor: (a, b) => a ^ b,
@@ -198,4 +205,4 @@ function inPlace(p) {
 
 const anyArithmetic = (p) => p.dice.pick(...arithmetic)(p);
 
-module.exports = [...Array(7).fill(anyArithmetic), comparison, where, cast, withNumber, inPlace];
+module.exports = [...Array(10).fill(anyArithmetic), comparison, where, cast, withNumber, inPlace];

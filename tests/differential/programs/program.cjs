@@ -60,8 +60,13 @@ class Program {
     const bit = () => 1n << BigInt(dice.pick(bitsOf(dtype) - 1, dice.int(0, bitsOf(dtype))));
     const edge = () =>
       isFloat(dtype) ? dice.pick(...FLOAT_EDGES) : bit() + BigInt(dice.int(-1, 1));
+    // Kernels have short cuts for vectors whose lanes are all small, so one operand has one magnitude.
+    const magnitude = 2 ** (isFloat(dtype) ? dice.int(-30, 30) : dice.int(3, bitsOf(dtype) - 1));
+    const scaled = () => dice.real(-1, 1) * magnitude;
     const odds = dice.pick(0, 0, 0.002, 0.2);
-    const usual = isFloat(dtype) ? dice.pick(whole, real, real) : whole;
+    const usual = isFloat(dtype)
+      ? dice.pick(whole, real, real, scaled)
+      : dice.pick(whole, () => BigInt(Math.trunc(scaled())));
     return () => (dice.chance(odds) ? edge() : usual());
   }
 
