@@ -1,8 +1,8 @@
 #pragma once
 
 // The elementary functions beyond those of math.h. The float32 results are within 6 ULP on every
-// build. Sines and cosines past 8192, and the inverse circular functions and powers of float64, go
-// through the C library.
+// build. Sines and cosines past 8192, and the inverse circular functions and extreme powers of
+// float64, go through the C library.
 
 #include "kernels/math.h"
 
@@ -212,8 +212,48 @@ FOURLANE_INLINE F32 acos(F32 x) {
   return is_over_half ? arc + arc + (x < 0 ? constant<kPi>() : F32{}) : constant<kPi / 2>() - arc;
 }
 
-inline F64 pow(F64 x, F64 y) {
-  return simd::per_lane([](double a, double b) { return std::pow(a, b); }, x, y);
+/// A number in two parts, of which the second is much the smaller.
+struct Wider {
+  F64 high, low;
+
+  /// Exact if `a` is zero or the larger.
+  static Wider sum(F64 a, F64 b) { return {a + b, (a - (a + b)) + b}; }
+};
+
+/// The logarithm of a positive, normal number, with a short first part.
+FOURLANE_INLINE Wider wider_log(F64 x) {
+  const auto [n, f] = split_log(x);
+  const F64 two = constant<2.0>();
+  const F64 inverse = constant<1.0>() / (f + two);
+  const F64 s = high_half(f * inverse);
+  const F64 divisor = high_half(f + two);
+  const F64 rest = ((f - s * divisor) - s * (f - (divisor - two))) * inverse;
+  const Wider large = Wider::sum(n * constant<kWideLn2High>(), s + s);
+  const F64 small = multiply_add(s + rest, log_tail(s + rest),
+                                 multiply_add(n, constant<kWideLn2Low>(), rest + rest + large.low));
+  const F64 high = high_half(large.high + small);
+  return {high, (large.high - high) + small};
+}
+
+/// Within 1 ULP, and exact where the power is a float64.
+FOURLANE_INLINE F64 pow(F64 x, F64 y) {
+  using Limits = std::numeric_limits<double>;
+  const Wider logarithm = wider_log(x);
+  const F64 high = high_half(y) * logarithm.high;
+  const F64 low = multiply_add(y - high_half(y), logarithm.high, y * logarithm.low);
+  const F64 n = simd::round_even((high + low) * constant<std::numbers::log2e>());
+  const Wider r = Wider::sum(multiply_add(n, constant<-kWideLn2High>(), high),
+                             multiply_add(n, constant<-kWideLn2Low>(), low));
+  const Wider line = Wider::sum(constant<1.0>(), r.high);
+  const F64 result =
+      (line.high + multiply_add(r.high * r.high, exp_tail(r.high), line.low + r.low)) *
+      WideExpParts::two_to_the(n);
+  // The exponent magnifies the error of the logarithm.
+  const auto is_ordinary = (x >= constant<Limits::min()>()) & (x <= constant<Limits::max()>()) &
+                           (simd::abs(y) <= constant<16.0>()) & (simd::abs(n) < constant<1000.0>());
+  if (!simd::any((I32)~is_ordinary)) return result;
+  return is_ordinary ? result
+                     : simd::per_lane([](double a, double b) { return std::pow(a, b); }, x, y);
 }
 
 /// Applies a function of two float64 vectors to float32 ones.

@@ -59,7 +59,8 @@ FOURLANE_INLINE F32 reduce_exp(F32 x, U32& biased_exponent) {
   const F32 shifted = multiply_add(x, constant<Sign * 1.44269504F>(), rounder);
   const F32 n = shifted - rounder;
   biased_exponent = (U32)shifted;
-  return multiply_add(n, constant<-Sign * kLn2Low>(), multiply_add(n, constant<-Sign * kLn2High>(), x));
+  return multiply_add(n, constant<-Sign * kLn2Low>(),
+                      multiply_add(n, constant<-Sign * kLn2High>(), x));
 }
 
 FOURLANE_INLINE ExpParts split_exp(F32 x) {
@@ -156,15 +157,19 @@ struct WideExpParts {
   F64 power_of_two() const { return two_to_the(n); }
 };
 
+/// (exp(r) - 1 - r) / r^2, for r up to half of ln 2.
+FOURLANE_INLINE F64 exp_tail(F64 r) {
+  return polynomial<0.5, 0.16666666666666671, 0.04166666666666667, 0.008333333333326119,
+                    0.0013888888888883653, 1.9841269874876956e-4, 2.4801587325811654e-5,
+                    2.7557255328775362e-6, 2.755727335284493e-7, 2.5105246725855424e-8,
+                    2.091479665457699e-9>(r);
+}
+
 FOURLANE_INLINE WideExpParts split_exp(F64 x) {
   const F64 n = simd::round_even(x * constant<std::numbers::log2e>());
   const F64 r =
       multiply_add(n, constant<-kWideLn2Low>(), multiply_add(n, constant<-kWideLn2High>(), x));
-  const F64 tail = polynomial<0.5, 0.16666666666666671, 0.04166666666666667, 0.008333333333326119,
-                              0.0013888888888883653, 1.9841269874876956e-4, 2.4801587325811654e-5,
-                              2.7557255328775362e-6, 2.755727335284493e-7, 2.5105246725855424e-8,
-                              2.091479665457699e-9>(r);
-  return {n, multiply_add(r * r, tail, r)};
+  return {n, multiply_add(r * r, exp_tail(r), r)};
 }
 
 FOURLANE_INLINE F64 exp(F64 x) {
@@ -189,17 +194,20 @@ FOURLANE_INLINE WideLogParts split_log(F64 x) {
           (F64)((U64)x - (biased << 52) + one) - constant<1.0>()};
 }
 
+/// 2 atanh(s) / s - 2, for the s = excess / (2 + excess) of those parts.
+FOURLANE_INLINE F64 log_tail(F64 s) {
+  const F64 square = s * s;
+  return square *
+         polynomial<0.666666666666667, 0.3999999999989931, 0.2857142862606338, 0.22222211120449299,
+                    0.1818289017031397, 0.15331686868638428, 0.1461687891902982>(square);
+}
+
 FOURLANE_INLINE F64 log(F64 x) {
   using Limits = std::numeric_limits<double>;
   const auto ordinary = (x >= constant<Limits::min()>()) & (x <= constant<Limits::max()>());
   const auto [n, f] = split_log(x);
   const F64 s = f / (f + constant<2.0>());
-  const F64 square = s * s;
-  const F64 series =
-      square *
-      polynomial<0.666666666666667, 0.3999999999989931, 0.2857142862606338, 0.22222211120449299,
-                 0.1818289017031397, 0.15331686868638428, 0.1461687891902982>(square);
-  const F64 small = multiply_add(s, series - f, multiply_add(n, constant<kWideLn2Low>(), f));
+  const F64 small = multiply_add(s, log_tail(s) - f, multiply_add(n, constant<kWideLn2Low>(), f));
   const F64 result = multiply_add(n, constant<kWideLn2High>(), small);
   if (!simd::any((I32)~ordinary)) return result;
   return ordinary ? result : simd::per_lane([](double v) { return std::log(v); }, x);
@@ -215,9 +223,46 @@ FOURLANE_INLINE F64 tanh(F64 x) {
   return (F64)((U64)(expm1 / (expm1 + constant<2.0>())) | sign_bit(x));
 }
 
-inline F64 erf(F64 x) {
-  return simd::per_lane([](double v) { return std::erf(v); }, x);
+/// The first 26 bits. The product of two such numbers is exact.
+FOURLANE_INLINE F64 high_half(F64 x) { return (F64)((U64)x >> 27 << 27); }
+
+/// 1 - erf(a) for a >= 0, within 8 ULP. A Chebyshev fit of (1 + 2a) exp(a^2) erfc(a), in
+/// t = (a - 4) / (a + 4), with its even and odd powers in separate chains.
+[[gnu::noinline]] inline F64 erfc_non_negative(F64 a) {
+  a = constant<28.0>() < a ? constant<28.0>() : a;
+  const F64 t = (a - constant<4.0>()) / (a + constant<4.0>());
+  const F64 even =
+      polynomial<1.2329951186255526, 0.01537965210262074, -0.10103906603635213,
+                 -0.06633036581152939, -0.016197734059115006, -0.00075777334141333,
+                 0.000150622243948303, -1.1224789135154701e-05, 3.0135049944875397e-07,
+                 6.270727157198311e-08, -7.71541861441783e-09, -1.8206098680308682e-09>(t * t);
+  const F64 odd =
+      polynomial<-0.1396211168405629, 0.06809705425473732, 0.09373283499679412, 0.03716751556249286,
+                 0.005031969755895426, -0.00019925550755614952, -2.4403169244974074e-05,
+                 5.7178872846321855e-06, -8.351619688696847e-07, 1.1534943745754157e-07,
+                 -1.3670989863347383e-08>(t * t);
+  // The rounding error of the square would be magnified, so it is put back.
+  const F64 high = high_half(a);
+  const F64 square = a * a;
+  const F64 lost = (square - high * high) - (a - high) * (a + high);
+  const F64 scaled = multiply_add(odd, t, even) / (a + a + constant<1.0>());
+  return multiply_add(scaled, lost, scaled) * exp(-square);
 }
+
+/// Within 2 ULP.
+FOURLANE_INLINE F64 erf(F64 x) {
+  const F64 one = constant<1.0>();
+  const F64 series =
+      polynomial<0.12837916709551256, -0.37612638903183543, 0.11283791670945006,
+                 -0.02686617064323777, 0.0052239776071164225, -0.0008548325975389692,
+                 0.00012055294904839707, -1.492473690741966e-05, 1.6447424703317362e-06,
+                 -1.6208483801871705e-07, 1.3720064546777686e-08, -7.795898827002142e-10>(x * x);
+  const F64 near = multiply_add(x, series, x);
+  const auto is_far = simd::abs(x) > one;
+  if (!simd::any((I32)is_far)) return near;
+  return is_far ? (F64)((U64)(one - erfc_non_negative(simd::abs(x))) | sign_bit(x)) : near;
+}
+
 inline F64 sigmoid(F64 x) {
   const F64 e = exp(-simd::abs(x));
   return (x < 0 ? e : simd::splat(1.0)) / (1 + e);
@@ -250,7 +295,8 @@ FOURLANE_INLINE F32 gelu(F32 x) {
 }
 
 inline F64 gelu(F64 x) {
-  return simd::per_lane([](double v) { return v / 2 * std::erfc(-v / std::numbers::sqrt2); }, x);
+  const F64 tail = erfc_non_negative(simd::abs(x) * constant<1 / std::numbers::sqrt2>());
+  return x * constant<0.5>() * (x < 0 ? tail : constant<2.0>() - tail);
 }
 
 /// The tanh approximation, through (1 + tanh(u)) / 2 = sigmoid(2u).

@@ -19,6 +19,16 @@ FOURLANE_INLINE simd::F32 pick_lanes(simd::F32 x, simd::I32 selectors) {
   return (simd::F32)simd::look_up_bytes((simd::I32)x, selectors);
 }
 
+/// Brings an array into the cache in order, which a processor does faster than by columns.
+template <class T>
+void touch(const T* values, Index count) {
+  constexpr Index kPerCacheLine = 64 / sizeof(T);
+#pragma GCC unroll 1
+  for (Index i = 0; i < count; i += kPerCacheLine) {
+    [[maybe_unused]] const T value = static_cast<const volatile T*>(values)[i];
+  }
+}
+
 /// Mixes the middle axis of `[lines, positions, inner]`.
 template <class T>
 class Pass {
@@ -27,7 +37,8 @@ class Pass {
       : taps_(&taps), lines_(lines), inner_(inner), width_(taps.output_size() * inner) {
     if (inner >= kLanes<T>) return;
     lay_out_lanes();
-    if constexpr (std::is_same_v<T, float>) find_windows();
+    if constexpr (std::is_same_v<T, float>)
+      windows_ = find_windows(1) ? 1 : find_windows(2) ? 2 : 0;
   }
 
   Index output_size() const { return lines_ * width_; }
@@ -51,15 +62,22 @@ class Pass {
     }
     parallel_ranges(items * lines_, cycles, [&](Index begin, Index end) {
       if constexpr (std::is_same_v<T, float>) {
-        if (is_windowed_)
-          return mix_lines<true>(x + begin * line, end - begin, out + begin * width_);
+        if (windows_ == 1) return mix_lines<1>(x + begin * line, end - begin, out + begin * width_);
+        if (windows_ == 2) return mix_lines<2>(x + begin * line, end - begin, out + begin * width_);
       }
-      mix_lines<false>(x + begin * line, end - begin, out + begin * width_);
+      mix_lines<0>(x + begin * line, end - begin, out + begin * width_);
     });
   }
 
  private:
   using V = simd::Vector<T>;
+
+  struct LaneTap {
+    std::array<Index, kLanes<T>> sources{};
+    std::array<T, kLanes<T>> weights{};
+    Index window = 0;
+    std::array<std::int32_t, 2 * kLanes<T>> selectors{};
+  };
 
   FOURLANE_INLINE void mix_pair(const T* a, T a_weight, const T* b, T b_weight, T* out) const {
     const Index last = inner_ - kLanes<T>;
@@ -126,79 +144,117 @@ class Pass {
     }
   }
 
-  /// When an axis grows, the sources of each tap lie within one vector, so one load gets them all.
-  void find_windows() {
-    const Index last_start = taps_->input_size * inner_ - kLanes<T>;
-    if (last_start < 0) return;
+  /// Unless an axis shrinks to under half, the sources of each tap lie within one or two vectors.
+  bool find_windows(Index vectors) {
+    const Index last_start = taps_->input_size * inner_ - vectors * kLanes<T>;
+    if (last_start < 0) return false;
     for (LaneTap& tap : lane_taps_) {
-      Index end = 0;
       tap.window = last_start;
       for (int lane = 0; lane < kLanes<T>; ++lane) {
-        if (tap.weights[lane] == 0) continue;
-        tap.window = std::min(tap.window, tap.sources[lane]);
-        end = std::max(end, tap.sources[lane] + 1);
+        if (tap.weights[lane] != 0) tap.window = std::min(tap.window, tap.sources[lane]);
       }
-      if (end - tap.window > kLanes<T>) return;
+      tap.selectors.fill(simd::kNoLane);
       for (int lane = 0; lane < kLanes<T>; ++lane) {
-        tap.selectors[lane] =
-            tap.weights[lane] == 0
-                ? simd::kNoLane
-                : simd::lane_selector(static_cast<std::int32_t>(tap.sources[lane] - tap.window));
+        if (tap.weights[lane] == 0) continue;
+        const Index place = tap.sources[lane] - tap.window;
+        if (place >= vectors * kLanes<T>) return false;
+        tap.selectors[place / kLanes<T> * kLanes<T> + lane] =
+            simd::lane_selector(static_cast<std::int32_t>(place % kLanes<T>));
       }
     }
-    is_windowed_ = true;
+    return true;
   }
 
-  template <bool Windowed>
+  /// A tap, held in registers.
+  template <int Windows>
+  struct Reader {
+    V weights;
+    std::array<simd::I32, 2> selectors{};
+    std::array<Index, kLanes<T>> sources;
+    Index window;
+
+    FOURLANE_INLINE explicit Reader(const LaneTap& tap)
+        : weights(simd::load(tap.weights.data())), sources(tap.sources), window(tap.window) {
+      simd::unroll<Windows>(
+          [&](int v) { selectors[v] = simd::load(&tap.selectors[v * kLanes<T>]); });
+    }
+
+    FOURLANE_INLINE V operator()(const T* line) const {
+      if constexpr (Windows == 0) {
+        V values{};
+        simd::unroll<kLanes<T>>([&](int lane) { values[lane] = line[sources[lane]]; });
+        return weights != 0 ? values : V{};
+      } else {
+        simd::I32 bits{};
+        simd::unroll<Windows>([&](int v) {
+          bits |= (simd::I32)pick_lanes(simd::load(line + window + v * kLanes<T>), selectors[v]);
+        });
+        return (V)bits;
+      }
+    }
+  };
+
+  /// A few lines at a time share the work of reading each tap.
+  template <int Windows>
   void mix_lines(const T* x, Index count, T* out) const {
+    constexpr Index kLinesAtOnce = 16;
     const Index line = taps_->input_size * inner_;
-    Index done = 0;
-    for (; done + 4 <= count; done += 4)
-      mix_lanes<4, Windowed>(x + done * line, line, out + done * width_);
-    for (; done < count; ++done) mix_lanes<1, Windowed>(x + done * line, line, out + done * width_);
+    for (Index done = 0; done < count; done += kLinesAtOnce) {
+      const Index lines = std::min(kLinesAtOnce, count - done);
+      touch(x + done * line, lines * line);
+      touch(out + done * width_, lines * width_);
+      const LaneTap* taps = lane_taps_.data();
+      Index first = 0;
+      for (const Index tap_count : counts_) {
+        mix_lanes<Windows>(x + done * line, line, lines,
+                           {taps, taps + tap_count}, out + done * width_ + first, width_ - first);
+        taps += tap_count;
+        first += kLanes<T>;
+      }
+    }
   }
 
-  template <int Lines, bool Windowed>
-  void mix_lanes(const T* x, Index line, T* out) const {
-    const Index* count = counts_.data();
-    const LaneTap* tap = lane_taps_.data();
+  /// Makes one vector of each of `count` lines, of which `lanes` elements are left.
+  template <int Windows>
+  FOURLANE_INLINE void mix_lanes(const T* x, Index line, Index count, std::span<const LaneTap> taps,
+                                 T* out, Index lanes) const {
     const Index width = width_;
-    simd::for_each_vector<T>(width, [&](auto /*load*/, auto store) {
-      std::array<V, Lines> totals{};
+    if (taps.size() == 2 && lanes >= kLanes<T>) {
+      const Reader<Windows> a(taps[0]);
+      const Reader<Windows> b(taps[1]);
 #pragma GCC unroll 1
-      for (const LaneTap* end = tap + *count++; tap != end; ++tap) {
-        const V weights = simd::load(tap->weights.data());
-        [[maybe_unused]] simd::I32 selectors{};
-        if constexpr (Windowed) selectors = simd::load(tap->selectors.data());
+      for (; count > 0; --count, x += line, out += width)
+        simd::store(out, simd::multiply_add(b(x), b.weights, a(x) * a.weights));
+      return;
+    }
+    const auto mix = [&]<int Lines>() {
+      for (; count >= Lines; count -= Lines, x += Lines * line) {
+        std::array<V, Lines> totals{};
+#pragma GCC unroll 1
+        for (const LaneTap& tap : taps) {
+          const Reader<Windows> read(tap);
+          simd::unroll<Lines>([&](int i) {
+            totals[i] = simd::multiply_add(read(x + i * line), read.weights, totals[i]);
+          });
+        }
         simd::unroll<Lines>([&](int i) {
-          V values{};
-          if constexpr (Windowed) {
-            values = pick_lanes(simd::load(x + i * line + tap->window), selectors);
-          } else {
-            simd::unroll<kLanes<T>>(
-                [&](int lane) { values[lane] = x[i * line + tap->sources[lane]]; });
-            values = weights != 0 ? values : V{};
-          }
-          totals[i] = simd::multiply_add(values, weights, totals[i]);
+          if (lanes >= kLanes<T>) simd::store(out, totals[i]);
+          if (lanes < kLanes<T>) simd::store_tail(out, totals[i], lanes);
+          out += width;
         });
       }
-      simd::unroll<Lines>([&](int i) { store(out + i * width, totals[i]); });
-    });
+    };
+    mix.template operator()<4>();
+    mix.template operator()<1>();
   }
-
-  struct LaneTap {
-    std::array<Index, kLanes<T>> sources{};
-    std::array<T, kLanes<T>> weights{};
-    Index window = 0;
-    std::array<std::int32_t, kLanes<T>> selectors{};
-  };
 
   const Taps* taps_;
   Index lines_, inner_, width_;
   /// For each vector of a line, how many taps it has.
   std::vector<Index> counts_;
   std::vector<LaneTap> lane_taps_;
-  bool is_windowed_ = false;
+  /// How many vectors hold the sources of any tap, or 0 if they are read one by one.
+  int windows_ = 0;
 };
 
 }  // namespace

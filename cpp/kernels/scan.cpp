@@ -51,6 +51,7 @@ void scan(Scan kind, DType dtype, const void* x, const void* factors, AxisSplit 
     }
   };
   if (dtype == DType::float32) return run(float{});
+  if (dtype == DType::int32) return run(std::int32_t{});
   return dtype == DType::float64 ? run(double{}) : run(std::int64_t{});
 }
 

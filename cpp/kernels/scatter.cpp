@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core/thread_pool.h"
+#include "simd/simd.h"
 
 namespace fourlane::kernels {
 
@@ -49,6 +50,26 @@ void scatter(DType dtype, const void* source, Index groups, Index group_stride,
           }
         }
       });
+}
+
+void add_runs(DType dtype, std::span<const Run> runs, Index step, Index groups, const void* source,
+              Index source_stride, void* target, Index target_stride) {
+  parallel_ranges(groups, static_cast<double>(source_stride), [&](Index begin, Index end) {
+    with_compute_type(dtype, [&]<class T>(T) {
+      for (Index group = begin; group < end; ++group) {
+        for (const Run run : runs) {
+          const T* from = static_cast<const T*>(source) + group * source_stride + run.source;
+          T* to = static_cast<T*>(target) + group * target_stride + run.target;
+          const Index whole = step == 1 ? run.length / simd::kLanes<T> * simd::kLanes<T> : 0;
+#pragma GCC unroll 1
+          for (Index i = 0; i < whole; i += simd::kLanes<T>)
+            simd::store(to + i, simd::load(to + i) + simd::load(from + i));
+#pragma GCC unroll 1
+          for (Index i = whole; i < run.length; ++i) to[i * step] += from[i];
+        }
+      }
+    });
+  });
 }
 
 }  // namespace fourlane::kernels

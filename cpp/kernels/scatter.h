@@ -16,4 +16,14 @@ void scatter(DType dtype, const void* source, Index groups, Index group_stride,
              std::span<const Index> offsets, Index length, BlockFunction combine, Reduction kind,
              void* target);
 
+/// `length` consecutive elements of a source, and where the first of them goes.
+struct Run {
+  Index source, target, length;
+};
+
+/// For each of `groups` groups, adds each run to elements of the target that are `step` apart.
+/// `dtype` is a compute type. Threaded.
+void add_runs(DType dtype, std::span<const Run> runs, Index step, Index groups, const void* source,
+              Index source_stride, void* target, Index target_stride);
+
 }  // namespace fourlane::kernels

@@ -15,6 +15,10 @@ namespace {
 /// The most picks times keys for which picking beats collecting candidates.
 constexpr Index kMaxSelectionWork = 1536;
 
+/// The longest rows, and the most picks times keys, for which a lane takes a row of its own.
+constexpr Index kMaxShortRow = 96;
+constexpr Index kMaxShortWork = 640;
+
 template <class Key>
 struct Item {
   Key key;
@@ -105,6 +109,41 @@ bool select_few(const T* row, Index length, Index count, Key flip, std::int64_t*
   return true;
 }
 
+/// An insertion sort of up to a vector of rows, one in each lane, that keeps the first `count`.
+template <class Key, class T>
+void sort_short_rows(const T* x, Index rows, Index length, Index count, Key flip,
+                     std::int64_t* out) {
+  using Keys = simd::Vector<Key>;
+  constexpr Index kLanes = simd::kLanes<T>;
+  struct Slot {
+    Keys keys, positions;
+  };
+  std::array<const T*, kLanes> starts;
+  simd::unroll<kLanes>(
+      [&](int lane) { starts[lane] = x + std::min<Index>(lane, rows - 1) * length; });
+  std::array<Slot, kMaxShortRow + 1> slots;
+  for (Index i = 0; i < length; ++i) {
+    simd::Vector<T> values{};
+    simd::unroll<kLanes>([&](int lane) { values[lane] = starts[lane][i]; });
+    const Keys keys = keys_of<Key, T>(values) ^ flip;
+    Slot carried{keys, simd::splat(static_cast<Key>(i))};
+    Slot* slot = slots.data();
+#pragma GCC unroll 1
+    for (const Slot* end = slot + std::min(i, count); slot != end; ++slot) {
+      const Keys moves = keys < slot->keys;
+      const Slot change{(slot->keys ^ carried.keys) & moves,
+                        (slot->positions ^ carried.positions) & moves};
+      *slot = {slot->keys ^ change.keys, slot->positions ^ change.positions};
+      carried = {carried.keys ^ change.keys, carried.positions ^ change.positions};
+    }
+    *slot = carried;
+  }
+  for (Index row = 0; row < rows; ++row) {
+#pragma GCC unroll 1
+    for (Index i = 0; i < count; ++i) *out++ = slots[i].positions[row];
+  }
+}
+
 /// Collects candidates, and whenever `capacity` is reached keeps the best `count`, after which only
 /// what beats the last of those is a candidate.
 template <class Key, class T>
@@ -145,7 +184,18 @@ void arg_sort(DType dtype, const void* x, Index rows, Index length, Index count,
   if (rows == 0 || count == 0) return;
   with_compute_type(dtype, [&]<class T>(T) {
     using Key = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
-    const Index capacity = (count < length / 4 ? 2 * count : length) + 2 * simd::kLanes<T>;
+    constexpr Index kLanes = simd::kLanes<T>;
+    if (rows > 1 && length <= kMaxShortRow && count * length <= kMaxShortWork) {
+      const auto cycles = static_cast<double>(length * (3 * count + 6));
+      return parallel_ranges(divide_up(rows, kLanes), cycles, [&](Index begin, Index end) {
+        for (Index row = begin * kLanes; row < end * kLanes; row += kLanes) {
+          sort_short_rows<Key>(static_cast<const T*>(x) + row * length,
+                               std::min(kLanes, rows - row), length, count, descending ? -1 : 0,
+                               out + row * count);
+        }
+      });
+    }
+    const Index capacity = (count < length / 4 ? 2 * count : length) + 2 * kLanes;
     const int threads = static_cast<int>(std::min<Index>(
         rows,
         threads_for(static_cast<double>(rows) * static_cast<double>(length + 20 * capacity))));

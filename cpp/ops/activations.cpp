@@ -179,6 +179,14 @@ constexpr Op kElu = elementwise<2, 7>(
              (b.input == 0 ? where(gt(b[0], 0), 1, b[1] * exp(negative)) : expm1(negative));
     });
 
+constexpr Op kThresholdedRelu =
+    elementwise<2>("thresholdedRelu", rules::floating,
+                   []<FloatVector V>(V x, V alpha) { return x > alpha ? x : V{}; });
+constexpr Op kShrink =
+    elementwise<3>("shrink", rules::floating, []<FloatVector V>(V x, V bound, V bias) {
+      return x < -bound ? x + bias : (x > bound ? x - bias : V{});
+    });
+
 constexpr Op kLogSigmoid = composite<[](const Call& call) { return -softplus(-call.floating(0)); }>(
     "logSigmoid", 1, 1, rules::floating, rules::first_shape);
 constexpr Op kSelu =
@@ -186,13 +194,29 @@ constexpr Op kSelu =
         "selu", 1, 1, rules::floating, rules::first_shape);
 
 Family activation_family() {
-  static constexpr std::array kOps{&kTanh,         &kSigmoid,      &kRelu,
-                                   &kRelu6,        &kGelu,         &kGeluTanh,
-                                   &kSilu,         &kSoftplus,     &kLogSigmoid,
-                                   &kMish,         &kHardSigmoid,  &kHardSwish,
-                                   &kSelu,         &kLeakyRelu,    &kElu,
-                                   &kReluGradient, &kTanhGradient, &kSigmoidGradient,
-                                   &kSiluGradient, &kGeluGradient, &kGeluTanhGradient};
+  static constexpr std::array kOps{&kTanh,
+                                   &kSigmoid,
+                                   &kRelu,
+                                   &kRelu6,
+                                   &kGelu,
+                                   &kGeluTanh,
+                                   &kSilu,
+                                   &kSoftplus,
+                                   &kLogSigmoid,
+                                   &kMish,
+                                   &kHardSigmoid,
+                                   &kHardSwish,
+                                   &kSelu,
+                                   &kLeakyRelu,
+                                   &kElu,
+                                   &kReluGradient,
+                                   &kTanhGradient,
+                                   &kSigmoidGradient,
+                                   &kSiluGradient,
+                                   &kGeluGradient,
+                                   &kGeluTanhGradient,
+                                   &kThresholdedRelu,
+                                   &kShrink};
   return kOps;
 }
 

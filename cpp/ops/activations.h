@@ -11,6 +11,8 @@ extern const Op kTanh, kSigmoid, kRelu, kRelu6, kGelu, kGeluTanh, kSilu, kSoftpl
     kMish, kHardSigmoid, kHardSwish, kSelu;
 /// (x, slope) and (x, alpha)
 extern const Op kLeakyRelu, kElu;
+/// ONNX's (x, alpha) and (x, lambda, bias). They have no gradient.
+extern const Op kThresholdedRelu, kShrink;
 
 }  // namespace ops
 

@@ -44,6 +44,24 @@ FOURLANE_INLINE V power(V base, V exponent) {
   }
 }
 
+/// Squaring all of a block is a plain product.
+template <class T>
+void power_loop(void* out, Index count, const void* base, const void* exponent,
+                const void* /*unused*/, unsigned repeated) {
+  if ((repeated & 2U) != 0 && *static_cast<const T*>(exponent) == 2) {
+    return kMul.elementwise->loop(dtype_of<T>())(out, count, base, base, base,
+                                                 (repeated & 1U) != 0 ? 7 : 0);
+  }
+  constexpr auto kPower = [](auto a, auto b) { return power(a, b); };
+  dense_loop<T, 2, 1, decltype(kPower)>(out, count, base, exponent, exponent, repeated);
+}
+
+constexpr Elementwise kPowerLoops = []<class... T>(T...) {
+  Elementwise result{{}, 4};
+  ((result.loops[static_cast<std::size_t>(dtype_of<T>())] = power_loop<T>), ...);
+  return result;
+}(float{}, double{}, std::int32_t{}, std::int64_t{}, std::uint64_t{});
+
 Tensor power_gradient(const Backward& b) {
   if (b.input == 1)
     return b.cotangent * b.output *
@@ -107,8 +125,7 @@ constexpr Op kFmod = elementwise<2, 15>(
       return b.input == 0 ? b.cotangent : -b.cotangent * trunc_div(b[0], b[1]);
     });
 
-constexpr Op kPow = elementwise<2, 10>(
-    "pow", rules::numeric, [](auto a, auto b) { return power(a, b); }, power_gradient);
+constexpr Op kPow = from_loops("pow", 2, rules::numeric, kPowerLoops, power_gradient);
 constexpr Op kMaximum = bytewise<2>(
     "maximum", rules::promoted, [](auto a, auto b) { return simd::maximum(a, b); },
     extreme_gradient<kLt>);

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
+#include "core/thread_pool.h"
 #include "ops/arithmetic.h"
 #include "ops/creation.h"
 #include "ops/indexing.h"
-#include "ops/logic.h"
 #include "ops/registry.h"
 #include "ops/rules.h"
 #include "ops/shaping.h"
@@ -101,15 +101,38 @@ Shape triangle_shape(const Operands& operands) {
   return shape;
 }
 
-template <const Op& Keeps>
+template <bool IsLower>
 Tensor triangle(const Call& call) {
   const Index rows = call.shape.back(1);
   const Index columns = call.shape.back();
   const std::int64_t diagonal =
       call.has(1) ? std::clamp<std::int64_t>(call[1].item<std::int64_t>(), -rows, columns) : 0;
-  const Tensor edge = unsqueeze(arange(rows, DType::int32), {1}) + static_cast<double>(diagonal);
-  return where(apply_mixed(Keeps, {arange(columns, DType::int32), edge}), call[0],
-               Tensor::scalar(0, call.dtype));
+  Tensor out = call[0].copy();
+  if (out.size() == 0) return out;
+  const Index size = size_of(call.dtype);
+  auto* const bytes = out.data<std::byte>();
+  parallel_ranges(out.size() / columns, 20 + static_cast<double>(columns * size) / 32, [&](Index begin, Index end) {
+    for (Index row = begin; row < end; ++row) {
+      const auto edge = static_cast<Index>(
+          std::clamp<std::int64_t>(row % rows + diagonal + (IsLower ? 1 : 0), 0, columns));
+      const Index count = IsLower ? columns - edge : edge;
+      if (count > 0) std::memset(bytes + (row * columns + (IsLower ? edge : 0)) * size, 0, count * size);
+    }
+  });
+  return out;
+}
+
+template <bool IsLower>
+consteval Op triangle_op(const char* name) {
+  return {.name = name,
+          .required_inputs = 1,
+          .max_inputs = 2,
+          .dtype = rules::first_dtype,
+          .shape = triangle_shape,
+          .run = triangle<IsLower>,
+          .gradient = [](const Backward& b) {
+            return b.input > 0 ? Tensor() : apply(b.op, {&b.cotangent, b.has(1) ? &b[1] : nullptr});
+          }};
 }
 
 }  // namespace
@@ -118,8 +141,8 @@ constexpr Op kStack = composite<stacked>("stack", 1, kAnyNumber, rules::promoted
 constexpr Op kTile = composite<tiled>("tile", 2, 2, rules::first_dtype, tiled_shape);
 constexpr Op kRepeat = composite<repeated>("repeat", 1, 1, rules::first_dtype);
 constexpr Op kRoll = composite<rolled>("roll", 1, 1, rules::first_dtype, rules::first_shape);
-constexpr Op kTril = composite<triangle<kLe>>("tril", 1, 2, rules::first_dtype, triangle_shape);
-constexpr Op kTriu = composite<triangle<kGe>>("triu", 1, 2, rules::first_dtype, triangle_shape);
+constexpr Op kTril = triangle_op<true>("tril");
+constexpr Op kTriu = triangle_op<false>("triu");
 
 Family arranging_family() {
   static constexpr std::array kOps{&kStack, &kTile, &kRepeat, &kRoll, &kTril, &kTriu};

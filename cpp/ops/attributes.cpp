@@ -21,7 +21,7 @@ void Attributes::append(std::span<const double> field) {
 
 std::span<const double> Attributes::field(int index) const {
   for (std::span rest(encoded_); !rest.empty(); --index) {
-    const auto length = static_cast<std::size_t>(rest[0]);
+    const auto length = static_cast<int>(rest[0]);
     if (index == 0) return rest.subspan(1, length);
     rest = rest.subspan(1 + length);
   }

@@ -7,10 +7,11 @@
 
 #include "ops/arranging.h"
 
+#include "kernels/depthwise.h"
 #include "kernels/winograd.h"
 #include "ops/packing.h"
+#include "ops/phases.h"
 #include "tensor/views.h"
-#include "kernels/depthwise.h"
 
 namespace fourlane::ops {
 namespace {
@@ -172,6 +173,34 @@ bool select_phase(int axis, Index phase, Window& window, Tensor& filters, Tensor
   return true;
 }
 
+/// Gives no tensor unless the phases merge.
+Tensor convolve_merged(const Convolution& convolution, const Tensor& x, const Tensor& filters,
+                       const Tensor& bias) {
+  Window window = convolution.window;
+  const Dims& strides = window.strides;
+  for (int axis = 0; axis < strides.size(); ++axis) {
+    const std::int64_t after = std::int64_t{x.shape()[axis + 2] - 1} * strides[axis] +
+                               window.span(axis) - window.before[axis] -
+                               convolution.shape[axis + 2];
+    if (std::abs(after) > kMaxAxisSize) return {};
+    window.after[axis] = static_cast<Index>(after);
+  }
+  const std::optional phases = MergedPhases::of(window, convolution.groups);
+  if (!phases) return {};
+  const Tensor merged = merge_phases(filters, strides);
+  Convolution plain{phases->window, 1, convolution.dtype, {x.shape()[0], merged.shape()[0]}};
+  for (int axis = 0; axis < strides.size(); ++axis)
+    plain.shape.push_back(
+        checked_axis_size(plain.window.output_size(axis, x.shape()[axis + 2]).value()));
+  const Tensor biases =
+      bias ? views::reshape(views::broadcast(bias, {product(strides), bias.size()}),
+                            {plain.shape[1]})
+           : bias;
+  FusedOutput output(biases);
+  return interleave_phases(convolve(plain, x, merged, output), strides, phases->before,
+                           phases->after);
+}
+
 }  // namespace
 
 Tensor pack_filters(const Tensor& filters, const Window& window, int groups, double pixels) {
@@ -226,17 +255,20 @@ Tensor convolve(const Convolution& convolution, const Tensor& x, const Tensor& f
     return out;
   }
   with_floating_type(convolution.dtype, [&]<class T>(T) {
-    (is_per_channel ? run_depthwise<T> : multiply_patches<T>)(convolution, x, weights, output.epilogue<T>(1), out.data<T>());
-});
+    (is_per_channel ? run_depthwise<T> : multiply_patches<T>)(convolution, x, weights,
+                                                              output.epilogue<T>(1), out.data<T>());
+  });
   return out;
 }
 
 Tensor convolve_transposed(const Convolution& convolution, const Tensor& x, const Tensor& filters,
                            const Tensor& bias) {
+  check_shape(convolution.shape, size_of(convolution.dtype));
+  if (product(convolution.shape) == 0) return empty_image(convolution.dtype, convolution.shape);
+  if (Tensor merged = convolve_merged(convolution, x, filters, bias)) return merged;
   const Tensor image = channels_first(channels_last(x).dense(convolution.dtype));
   const Tensor swapped = swap_channels(filters, convolution.groups);
   Tensor out = empty_image(convolution.dtype, convolution.shape);
-  if (out.size() == 0) return out;
   Dims phases = convolution.window.strides;
   for (int axis = 0; axis < phases.size(); ++axis)
     phases[axis] = std::min(phases[axis], convolution.shape[axis + 2]);
@@ -266,7 +298,8 @@ Tensor correlate(const Convolution& convolution, const Tensor& x, const Tensor& 
   const Index outputs = convolution.shape[0];
   return with_floating_type(convolution.dtype, [&]<class T>(T) {
     if (is_depthwise(convolution.groups, convolution.shape)) {
-      const Windows windows(depthwise_input(convolution, x, outputs), convolution.dtype, 0, convolution.window, response.shape(), outputs, false);
+      const Windows windows(depthwise_input(convolution, x, outputs), convolution.dtype, 0,
+                            convolution.window, response.shape(), outputs, false);
       const Tensor out = Tensor::empty(convolution.dtype, {product(convolution.shape, 2), outputs});
       kernels::depthwise_filter_gradient(windows.patches, windows.padded.data<T>(),
                                          cotangent.data<T>(), out.data<T>());

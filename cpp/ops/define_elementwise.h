@@ -87,7 +87,7 @@ inline constexpr Elementwise kLoops = [] {
   Elementwise result{{}, 0.4 * Cost};
   const auto add = [&]<class T>(T) {
     if constexpr (kAccepts<Function, Arity, simd::Vector<T>>) {
-      constexpr int kUnroll = std::is_same_v<T, float> ? vectors_at_once(Arity, Cost) : 1;
+      constexpr int kUnroll = std::is_same_v<T, float> || sizeof(T) == 1 ? vectors_at_once(Arity, Cost) : 1;
       result.loops[static_cast<std::size_t>(dtype_of<T>())] =
           dense_loop<T, Arity, kUnroll, Function>;
     }
@@ -101,18 +101,23 @@ inline constexpr Elementwise kLoops = [] {
   return result;
 }();
 
-/// `Cost` is the time per element, relative to an addition.
-template <int Arity, int Cost = 1, bool HasByteLoop = false, class Function>
-consteval Op elementwise(const char* name, DType (*dtype)(const Operands&), Function /*function*/,
-                         GradientRule gradient = nullptr) {
+consteval Op from_loops(const char* name, int arity, DType (*dtype)(const Operands&),
+                        const Elementwise& loops, GradientRule gradient) {
   return {.name = name,
-          .required_inputs = Arity,
-          .max_inputs = Arity,
+          .required_inputs = arity,
+          .max_inputs = arity,
           .dtype = dtype,
           .shape = rules::broadcast_all,
           .run = run_elementwise,
           .gradient = gradient,
-          .elementwise = &kLoops<Function, Arity, Cost, HasByteLoop>};
+          .elementwise = &loops};
+}
+
+/// `Cost` is the time per element, relative to an addition.
+template <int Arity, int Cost = 1, bool HasByteLoop = false, class Function>
+consteval Op elementwise(const char* name, DType (*dtype)(const Operands&), Function /*function*/,
+                         GradientRule gradient = nullptr) {
+  return from_loops(name, Arity, dtype, kLoops<Function, Arity, Cost, HasByteLoop>, gradient);
 }
 
 /// The same for a cheap function that is common on images and masks: uint8 and bool are not

@@ -36,6 +36,11 @@ std::optional<Dims> shared_order(const Call& call) {
   return order;
 }
 
+/// A comparison of bytes gives 0 or 1, which is a bool already.
+DType written_type(const Call& call, DType compute) {
+  return compute == DType::uint8 && call.op.dtype == rules::boolean ? compute : call.dtype;
+}
+
 Tensor run_in_row_order(const Call& call, DType compute, std::span<const ElementwiseStep> steps,
                         double cycles) {
   const auto count = static_cast<int>(call.inputs.size());
@@ -47,7 +52,7 @@ Tensor run_in_row_order(const Call& call, DType compute, std::span<const Element
   }
   Tensor out = call.output_in_place(count);
   kernels::run_elementwise({compute, std::span(inputs).first(count), steps, cycles}, call.shape,
-                           call.dtype, out.data());
+                           written_type(call, compute), out.data());
   return out;
 }
 
@@ -145,9 +150,10 @@ Tensor run_elementwise(const Call& call) {
   // On one thread, dense operands and single values need no planning.
   const Index count = product(call.shape);
   const auto is_ready = [&](const Tensor* x) {
-    return x->dtype() == compute && (x->size() == 1 || (x->size() == count && x->is_dense()));
+    const DType dtype = x->dtype() == DType::boolean ? DType::uint8 : x->dtype();
+    return dtype == compute && (x->size() == 1 || (x->size() == count && x->is_dense()));
   };
-  if (call.dtype == compute && std::ranges::all_of(call.inputs, is_ready) &&
+  if (written_type(call, compute) == compute && std::ranges::all_of(call.inputs, is_ready) &&
       threads_for(static_cast<double>(count) * function.cycles_per_element) == 1) {
     std::array<std::array<std::byte, kernels::kRepeatedBytes>, 3> spread;
     std::array<const void*, 3> operands{};

@@ -80,7 +80,7 @@ Tensor multiply(const Call& call) {
   const Factors factors(call[kLeft], call[kRight], kType);
   const auto& [a, b, batch] = factors;
   FusedOutput output(call, 0);
-  const Tensor out = Tensor::empty(kType, call.shape);
+  Tensor out = Tensor::empty(kType, call.shape);
   const kernels::Gemm<T> problem{.rows = a.shape().back(1),
                                  .columns = b.shape().back(),
                                  .depth = a.shape().back(),
@@ -92,7 +92,30 @@ Tensor multiply(const Call& call) {
                                  .c_stride = b.shape().back(),
                                  .epilogue = output.epilogue<T>(call.shape.size() - 1)};
   kernels::gemm(problem, {batch, factors.batch_strides(a), factors.batch_strides(b)});
-  return out.as(call.dtype);
+  return out;
+}
+
+/// Whether every partial sum of a product of integers is exact in float64, which is several times
+/// as fast to multiply in.
+bool fits_float64(const Tensor& a, const Tensor& b) {
+  const auto magnitude = [](const Tensor& x) {
+    const Tensor all = reshape(x, {-1});
+    return std::max(max(all, {0}).item<double>(), -min(all, {0}).item<double>());
+  };
+  return magnitude(a) * magnitude(b) * static_cast<double>(a.shape().back()) < 0x1p52;
+}
+
+Tensor multiply_integers(const Call& call) {
+  check_shape(call.shape, sizeof(std::int64_t));
+  // A product that is small, or uses each value only a few times, does not repay the conversions.
+  const double work =
+      static_cast<double>(product(call.shape)) * static_cast<double>(call[kLeft].shape().back());
+  const double values =
+      static_cast<double>(call[kLeft].size()) + static_cast<double>(call[kRight].size());
+  if (call.inputs.size() > 2 || work < 4 * values + 16384 ||
+      !fits_float64(call[kLeft], call[kRight]))
+    return multiply<std::int64_t>(call);
+  return multiply<double>(call).as(DType::int64);
 }
 
 Tensor run_product(const Call& call) {
@@ -100,7 +123,7 @@ Tensor run_product(const Call& call) {
     fail(ErrorCode::dtype_mismatch, "a packed weight cannot give {}", {call.dtype});
   }
   if (call.dtype == DType::float64) return multiply<double>(call);
-  return is_floating(call.dtype) ? multiply<float>(call) : multiply<std::int64_t>(call);
+  return (is_floating(call.dtype) ? multiply<float>(call) : multiply_integers(call)).as(call.dtype);
 }
 
 Tensor run_matmul(const Call& call) {

@@ -1,7 +1,9 @@
 #include "ops/recurrent.h"
 
+#include <optional>
 #include <vector>
 
+#include "kernels/gemm.h"
 #include "kernels/recurrent.h"
 #include "ops/activations.h"
 #include "ops/arithmetic.h"
@@ -57,10 +59,6 @@ Index step_at(const Call& call, Index turn) {
   return call.attributes.flag(0) ? call[kInputs].shape()[0] - 1 - turn : turn;
 }
 
-Tensor project(const Call& call, const Tensor& hidden, const Tensor& weight) {
-  return apply(kLinear, {&hidden, &weight, call.has(kBias) ? &call[kBias] : nullptr});
-}
-
 Tensor decompose_recurrence(const Call& call) {
   const Index width = call.shape[2];
   const kernels::GateOrder order = gate_order(call);
@@ -80,7 +78,8 @@ Tensor decompose_recurrence(const Call& call) {
       return is_live ? where(is_live, next, otherwise) : next;
     };
     const Tensor input = select(call[kInputs], 0, step);
-    const Tensor projected = project(call, hidden, call[kWeight]);
+    const Tensor projected =
+        apply(kLinear, {&hidden, &call[kWeight], call.has(kBias) ? &call[kBias] : nullptr});
     const Tensor gates = slice(input, 1, 0, projected.shape()[1]) + projected;
     const auto opening = [&](int index) { return sigmoid(gate(gates, index)); };
     if (cell) {
@@ -112,32 +111,46 @@ std::vector<std::int64_t> lengths_of(const Call& call) {
   return lengths;
 }
 
-/// Resets the hidden state, and projects it.
-Tensor recall_state(const float* inputs, const Tensor& gates, const Tensor& hidden,
-                    const Tensor& weight, const kernels::GateOrder& order) {
-  const Index width = hidden.shape()[1];
-  const Tensor reset = Tensor::empty(DType::float32, hidden.shape());
-  for (Index first = 0; first < hidden.size(); first += width) {
-    kernels::reset_state(width, order, inputs + 3 * first, gates.data<float>() + 2 * first,
-                         hidden.data<float>() + first, reset.data<float>() + first);
+/// The product that each step repeats, arranged once.
+class Projection {
+ public:
+  Projection(const Call& call, int input, const Tensor& state, const Tensor& bias)
+      : weight_(call[input]),
+        bias_(bias ? bias.dense(DType::float32) : bias),
+        result_(Tensor::empty(DType::float32, {state.shape()[0], weight_.shape()[1]})) {
+    constexpr Index kStepsThatRepayPacking = 4;
+    if (weight_.layout() == Layout::strided) {
+      const bool packs = call[kInputs].shape()[0] >= kStepsThatRepayPacking;
+      weight_ = packs ? pack_weight(weight_) : weight_.as(DType::float32);
+    }
+    product_ = {.rows = state.shape()[0],
+                .columns = weight_.shape()[1],
+                .depth = state.shape()[1],
+                .a = state.data<float>(),
+                .a_stride = state.shape()[1],
+                .b = {weight_.data(), weight_.strides()[0], weight_.strides()[1]},
+                .b_layout = weight_.layout(),
+                .c = result_.data<float>(),
+                .c_stride = weight_.shape()[1],
+                .epilogue = {.bias = bias_ ? bias_.data<float>() : nullptr}};
   }
-  return apply(kLinear, {&reset, &weight}).dense(DType::float32);
-}
+
+  /// Projects what the state holds now.
+  void run() const { kernels::gemm(product_); }
+  const float* row(Index item) const { return product_.c + item * product_.c_stride; }
+
+ private:
+  Tensor weight_, bias_, result_;
+  kernels::Gemm<float> product_;
+};
 
 Tensor run_recurrence(const Call& call) {
   const std::vector<std::int64_t> lengths = lengths_of(call);
   if (call.dtype == DType::float64) return decompose_recurrence(call);
-  constexpr Index kStepsThatRepayPacking = 4;
   const Index steps = call[kInputs].shape()[0];
   const Index batch = call.shape[1];
   const Index width = call.shape[2];
   const Index gate_count = call[kInputs].shape()[2];
-  const auto packed = [&](int input) {
-    const bool packs = call[input].layout() == Layout::strided && steps >= kStepsThatRepayPacking;
-    return packs ? pack_weight(call[input]) : call[input];
-  };
-  const Tensor weight = packed(kWeight);
-  const Tensor recall = call.has(kRecall) ? packed(kRecall) : Tensor();
   const Tensor inputs = call[kInputs].dense(DType::float32);
   const kernels::GateOrder order = gate_order(call);
 
@@ -150,27 +163,41 @@ Tensor run_recurrence(const Call& call) {
   };
   const Tensor hidden = initial(kHidden, call.shape[0] - 1);
   const Tensor cell = call.has(kCell) ? initial(kCell, steps) : Tensor();
+  const Projection gates(call, kWeight, hidden, call.has(kBias) ? call[kBias] : Tensor());
+  // A GRU that resets its state first projects it a second time.
+  const Tensor reset = call.has(kRecall) ? Tensor::empty(DType::float32, hidden.shape()) : Tensor();
+  std::optional<Projection> recalled;
+  if (reset) recalled.emplace(call, kRecall, reset, Tensor());
+
+  auto* const states = hidden.data<float>();
+  auto* const cells = cell ? cell.data<float>() : nullptr;
+  auto* const resets = reset ? reset.data<float>() : nullptr;
+  auto* const outputs = out.data<float>();
+  const auto* const all_inputs = inputs.data<float>();
   for (Index turn = 0; turn < steps; ++turn) {
     const Index step = step_at(call, turn);
-    const Tensor gates = project(call, hidden, weight).dense(DType::float32);
-    const float* step_inputs = inputs.data<float>() + step * batch * gate_count;
-    const Tensor recalled =
-        recall ? recall_state(step_inputs, gates, hidden, recall, order) : Tensor();
+    const float* step_inputs = all_inputs + step * batch * gate_count;
+    gates.run();
+    if (recalled) {
+      for (Index item = 0; item < batch; ++item) {
+        kernels::reset_state(width, order, step_inputs + item * gate_count, gates.row(item),
+                             states + item * width, resets + item * width);
+      }
+      recalled->run();
+    }
     for (Index item = 0; item < batch; ++item) {
-      float* target = out.data<float>() + (step * batch + item) * width;
+      float* target = outputs + (step * batch + item) * width;
       if (step >= lengths[item]) {
         std::fill_n(target, width, 0.0F);
         continue;
       }
       const float* input = step_inputs + item * gate_count;
-      const float* projected = gates.data<float>() + item * gates.shape()[1];
-      float* state = hidden.data<float>() + item * width;
-      if (cell) {
-        kernels::lstm_cell(width, order, input, projected, state,
-                           cell.data<float>() + item * width);
+      const float* projected = gates.row(item);
+      float* state = states + item * width;
+      if (cells != nullptr) {
+        kernels::lstm_cell(width, order, input, projected, state, cells + item * width);
       } else if (recalled) {
-        kernels::update_state(width, order, input, projected, recalled.data<float>() + item * width,
-                              state);
+        kernels::update_state(width, order, input, projected, recalled->row(item), state);
       } else if (gate_count == width) {
         kernels::plain_cell(width, input, projected, state);
       } else {

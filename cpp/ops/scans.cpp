@@ -18,6 +18,10 @@ int axis_of(const Tensor& axis, int rank) {
   return normalize_axis(axis.item<std::int64_t>(), rank);
 }
 
+DType scanned_dtype(const Operands& operands) {
+  return operands.attributes.flag(0) ? operands.dtype(0) : rules::accumulated(operands);
+}
+
 template <Scan Kind>
 Tensor run_scan(const Call& call) {
   const int axis = axis_of(call[1], call.shape.size());
@@ -58,7 +62,7 @@ Tensor linear_scan_gradient(const Backward& b) {
 constexpr Op kCumsum{.name = "cumsum",
                      .required_inputs = 2,
                      .max_inputs = 2,
-                     .dtype = rules::accumulated,
+                     .dtype = scanned_dtype,
                      .shape = rules::first_shape,
                      .run = run_scan<Scan::sum>,
                      .gradient = cumsum_gradient};
@@ -66,7 +70,7 @@ constexpr Op kCumsum{.name = "cumsum",
 constexpr Op kCumprod{.name = "cumprod",
                       .required_inputs = 2,
                       .max_inputs = 2,
-                      .dtype = rules::accumulated,
+                      .dtype = scanned_dtype,
                       .shape = rules::first_shape,
                       .run = run_scan<Scan::product>,
                       .gradient = cumprod_gradient};

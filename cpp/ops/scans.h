@@ -8,6 +8,7 @@ namespace fourlane {
 namespace ops {
 
 /// (x, axis). Integers and bools accumulate in 64 bits.
+/// Attribute: whether integers keep their type, and wrap in it.
 extern const Op kCumsum, kCumprod;
 /// (x, axis, factors)
 extern const Op kLinearScan;

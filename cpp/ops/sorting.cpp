@@ -2,6 +2,7 @@
 
 #include "kernels/sort.h"
 #include "ops/indexing.h"
+#include "ops/reduction.h"
 #include "ops/registry.h"
 #include "ops/rules.h"
 #include "tensor/views.h"
@@ -23,6 +24,7 @@ Shape sorted_shape(const Operands& operands) {
 
 Tensor run_argsort(const Call& call) {
   const int axis = normalize_axis(call.attributes.integer(0), call.shape.size());
+  if (call.shape[axis] == 1 && call.attributes.flag(1)) return argmax(call[0], {axis}, true);
   const int last = call.shape.size() - 1;
   const Tensor x = views::move_axis(call[0], axis, last).dense(compute_type(call[0].dtype()));
   Dims shape = x.shape();

@@ -125,6 +125,57 @@ describe('float64', () => {
   ])("%s is within %d ULP of JavaScript's", (name, bound, reference) => {
     expectWithin(bound, worstOf(name, reference, [inputs], FLOAT64));
   });
+
+  test("pow is within 2 ULP of JavaScript's", () => {
+    const others = inputs.map((_, i) =>
+      signed([17 * next(), floor(20 * next()), 2 ** (20 * next() - 10)][i % 3]),
+    );
+    expectWithin(2, worstOf('pow', pow, [inputs, others], FLOAT64));
+  });
+
+  test('pow is exact where the power is a whole number', () => {
+    const cases = draws(3000, (_, i) => i + 2).flatMap((root) =>
+      draws(15, (_, i) => i + 1)
+        .map((n) => [root, n, Number(BigInt(root) ** BigInt(n))])
+        .filter(([, , power]) => Number.isSafeInteger(power))
+        .flatMap(([root, n, power]) => [
+          [root, n, power],
+          [root * root, n / 2, power],
+        ]),
+    );
+    const column = (i) => Float64Array.from(cases, (item) => item[i]);
+    expect(
+      fl.scope(() =>
+        fl
+          .tensor(column(0))
+          .pow(fl.tensor(column(1)))
+          .data(),
+      ),
+    ).toEqual(column(2));
+  });
+
+  /** The series of erf and the factor exp(x^2), in integers with 400 bits after the point. */
+  function exactErf(x) {
+    const one = 1n << 400n;
+    const fixed = BigInt(x * 2 ** 400);
+    const square = (fixed * fixed) / one;
+    let [series, growth] = [0n, 0n];
+    for (let term = fixed, n = 3n; term !== 0n; term = (2n * term * square) / one / n, n += 2n)
+      series += term;
+    for (let term = one, n = 1n; term !== 0n; term = (term * square) / one / n, n++) growth += term;
+    const twoOverRootPi = (1128379167095512573896158903121545n * one) / 10n ** 33n;
+    return Number((series * twoOverRootPi) / growth) / 2 ** 400;
+  }
+
+  test('erf is within 2 ULP', () => {
+    const values = Float64Array.from([
+      ...[0, Infinity, -Infinity, NaN, 1e300, 1, 30],
+      ...draws(1500, () => signed(7 * next())),
+      ...draws(500, () => signed(2 ** (-40 * next()))),
+    ]);
+    const reference = (x) => (abs(x) < 7 ? exactErf(x) : Math.sign(x));
+    expectWithin(2, worstOf('erf', reference, [values], FLOAT64));
+  });
 });
 
 test('logarithms are exact at powers of their base', () => {

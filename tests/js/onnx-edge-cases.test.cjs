@@ -3,7 +3,7 @@
 const fl = require('../support/fourlane.cjs');
 const { model, TYPES } = require('../support/onnx.cjs');
 const { runFourlane } = require('../support/runners.cjs');
-const { ints, random, scalar, value } = require('../support/values.cjs');
+const { ints, random, scalar, sizeOf, value } = require('../support/values.cjs');
 
 /** The elements of each output of a model that has one input. */
 async function run(x, build, opset = 29) {
@@ -98,4 +98,20 @@ test('the phase of a nearly constant signal is never 0 / 0', async () => {
   const [phases] = await run(random([1, 20000], { low: 0.05, high: 0.05001 }), build, 17);
   expect(phases).toHaveLength(3997 * 11);
   expect(phases.filter(Number.isNaN)).toEqual([]);
+});
+
+test('Col2Im adds each column where its tap lies, on three axes', async () => {
+  const x = random([2, 2 * 12, 3 * 4 * 11]);
+  const window = { strides: [1, 2, 1], dilations: [1, 1, 2], pads: [0, 1, 2, 0, 0, 0] };
+  const sums = new Float32Array(4 * 4 * 7 * 13);
+  x.data.forEach((element, i) => {
+    const sizes = [4, 2, 2, 3, 3, 4, 11];
+    const [plane, a, b, c, u, v, w] = sizes.map(
+      (size, axis) => Math.floor(i / sizeOf(sizes.slice(axis + 1))) % size,
+    );
+    const [row, column] = [2 * v + b - 1, w + 2 * c - 2];
+    if (row >= 0 && column >= 0) sums[((plane * 4 + u + a) * 7 + row) * 13 + column] += element;
+  });
+  const build = (g, x) => g.Col2Im(x, ints(4, 7, 13), ints(2, 2, 3), window);
+  expect(await run(x, build)).toEqual([Array.from(sums)]);
 });

@@ -62,18 +62,11 @@ void lower_hard_sigmoid(NodeImport& node) {
 }
 
 void lower_thresholded_relu(NodeImport& node) {
-  give(node, kWhere,
-       {node.apply(kGt, {node.in(0), parameter(node, "alpha", 1)}), node.in(0), node.number(0)});
+  give(node, kThresholdedRelu, {node.in(0), parameter(node, "alpha", 1)});
 }
 
 void lower_shrink(NodeImport& node) {
-  Value* x = node.in(0);
-  Value* bound = parameter(node, "lambd", 0.5F);
-  Value* bias = parameter(node, "bias", 0);
-  Value* upper = node.apply(
-      kWhere, {node.apply(kGt, {x, bound}), node.apply(kSub, {x, bias}), node.number(0)});
-  give(node, kWhere,
-       {node.apply(kLt, {x, node.apply(kNeg, {bound})}), node.apply(kAdd, {x, bias}), upper});
+  give(node, kShrink, {node.in(0), parameter(node, "lambd", 0.5F), parameter(node, "bias", 0)});
 }
 
 void lower_softsign(NodeImport& node) {

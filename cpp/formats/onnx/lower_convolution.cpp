@@ -5,8 +5,11 @@
 #include "formats/onnx/schema.h"
 #include "ops/activations.h"
 #include "ops/arithmetic.h"
+#include "ops/arranging.h"
 #include "ops/convolution.h"
+#include "ops/phases.h"
 #include "ops/reduction.h"
+#include "ops/rules.h"
 #include "ops/shaping.h"
 #include "ops/statistics.h"
 #include "ops/unary.h"
@@ -48,12 +51,65 @@ void lower_fused_conv(NodeImport& node) {
   node.out(x);
 }
 
+/// (filters). Attribute: the strides.
+constexpr Op kMergePhases = private_op(
+    "mergePhases", 1, 1, rules::first_dtype,
+    [](const Operands& operands) {
+      const Dims strides = operands.attributes.list(0);
+      Shape shape = operands.shape(0);
+      shape[0] = std::exchange(shape[1], shape[0]) * product(strides);
+      for (int axis = 2; axis < shape.size(); ++axis) shape[axis] = shape[axis] / strides[axis - 2];
+      return shape;
+    },
+    [](const Call& call) { return merge_phases(call[0], call.attributes.list(0)); });
+
+/// (x). Attributes: the strides; what is cropped before; what is cropped after.
+constexpr Op kInterleavePhases = private_op(
+    "interleavePhases", 1, 1, rules::first_dtype,
+    [](const Operands& operands) {
+      const Attributes& lists = operands.attributes;
+      Shape shape = operands.shape(0);
+      shape[1] = shape[1] / product(lists.list(0));
+      for (int axis = 0; axis + 2 < shape.size(); ++axis) {
+        shape[axis + 2] =
+            shape[axis + 2] * lists.list(0)[axis] - lists.list(1)[axis] - lists.list(2)[axis];
+      }
+      return shape;
+    },
+    [](const Call& call) {
+      const Attributes& lists = call.attributes;
+      return interleave_phases(call[0], lists.list(0), lists.list(1), lists.list(2));
+    });
+
+/// As a plain convolution, whose filters are packed at load. Null unless the phases merge.
+Value* convolve_merged(NodeImport& node, const Window& given) {
+  const std::optional<Shape>& filters = node.in(1)->type.shape;
+  if (given.padding != Padding::given || !filters || node.inputs().size() > 3 ||
+      !std::ranges::all_of(*filters, [](Dim size) { return size.is_number(); }))
+    return nullptr;
+  Window window = conv_window(given.to_attributes(), *filters);
+  const Dims extra = sizes_attribute(node, "output_padding");
+  if (!extra.empty() && extra.size() != window.size.size()) return nullptr;
+  for (int axis = 0; axis < extra.size(); ++axis)
+    window.after[axis] -= checked_axis_size(extra[axis]);
+  const std::optional phases = MergedPhases::of(window, node.integer("group", 1));
+  if (!phases) return nullptr;
+  Value* bias = node.optional_in(2);
+  if (bias != nullptr) bias = node.apply(kTile, {bias, node.integers({product(window.strides)})});
+  Value* merged = node.apply(
+      kConv, {node.in(0), node.apply(kMergePhases, {node.in(1)}, {window.strides}), bias},
+      phases->window.to_attributes({1}));
+  return node.apply(kInterleavePhases, {merged}, {window.strides, phases->before, phases->after});
+}
+
 void lower_conv_transpose(NodeImport& node) {
   Window window = window_attributes(node);
   Dims sizes = sizes_attribute(node, "output_shape");
   while (node.in(1)->rank() > 2 && sizes.size() > node.in(1)->rank() - 2) sizes.erase(0);
   if (!sizes.empty() && window.padding == Padding::given)
     window.padding = Padding::same_extra_before;
+  if (Value* merged = sizes.empty() ? convolve_merged(node, window) : nullptr)
+    return node.out(merged);
   node.out(node.apply(kConvTranspose, node.inputs(),
                       window.to_attributes({node.integer("group", 1),
                                             sizes_attribute(node, "output_padding"), sizes})));

@@ -75,56 +75,7 @@ void lower_non_max_suppression(NodeImport& node) {
   node.out(node.apply(kReshape, {triples, node.integers({-1, 3})}));
 }
 
-/// (x, regions). Attributes: the rows and the columns of the result; the scale of the regions.
-Shape pooled_regions_shape(const Operands& operands) {
-  require_shape(operands, 1, {Dim::unknown(), 5});
-  return {operands.shape(1)[0], shape_with_rank(operands, 0, 4)[1], operands.attributes.integer(0),
-          operands.attributes.integer(1)};
-}
-
-/// The pixels of an image that fall in one bin of a region, along one axis.
-Tensor bin_of(const Tensor& image, const Call& call, const float* region, int axis, Index bin) {
-  const auto edge = [&](int side) {
-    return std::round(region[2 - axis + 2 * side] * static_cast<float>(call.attributes.real(2)));
-  };
-  const float width = std::max(edge(1) - edge(0) + 1, 1.0F) / call.shape[2 + axis];
-  const auto bound = [&](float place) {
-    return static_cast<std::int64_t>(std::fmin(std::fmax(place + edge(0), 0.0F), 0x1p31F));
-  };
-  return slice(image, axis + 1, bound(std::floor(bin * width)),
-               bound(std::ceil((bin + 1) * width)));
-}
-
-Tensor pool_regions(const Call& call) {
-  const Tensor regions = call[1].dense(DType::float32);
-  const Tensor images = take(arange(call[0].shape()[0]), select(regions, 1, 0).as(DType::int64));
-  Tensor out = zeros(call.shape, call.dtype);
-  for (Index i = 0; i < call.shape[0]; ++i) {
-    const float* region = regions.data<float>() + 5 * i;
-    const Tensor image = select(call[0], 0, static_cast<Index>(images.data<std::int64_t>()[i]));
-    for (Index row = 0; row < call.shape[2]; ++row) {
-      for (Index column = 0; column < call.shape[3]; ++column) {
-        const Tensor bin = bin_of(bin_of(image, call, region, 0, row), call, region, 1, column);
-        if (bin.size() > 0)
-          max(bin, {1, 2}).copy_to(select(select(select(out, 3, column), 2, row), 0, i));
-      }
-    }
-  }
-  return out;
-}
-
-constexpr Op kPoolRegions =
-    private_op("maxRoiPool", 2, 2, rules::first_dtype, pooled_regions_shape, pool_regions);
-
-void lower_max_roi_pool(NodeImport& node) {
-  const Dims bins = sizes_attribute(node, "pooled_shape");
-  if (bins.size() != 2) fail(ErrorCode::invalid_model, "pooled_shape must have two values");
-  node.out(
-      node.apply(kPoolRegions, node.inputs(), {bins[0], bins[1], node.real("spatial_scale", 1)}));
-}
-
 constexpr Lowering kTable[] = {
-    {"MaxRoiPool", lower_max_roi_pool},
     {"NonMaxSuppression", lower_non_max_suppression},
 };
 

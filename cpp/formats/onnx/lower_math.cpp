@@ -126,7 +126,7 @@ void lower_cumulative(NodeImport& node) {
   Value* x = reverses ? flipped_along(node, node.in(0), axis) : node.in(0);
   if (node.integer("exclusive", 0) != 0)
     x = node.apply(kShiftByOne, {x, axis}, {&node.op() == &kCumprod ? 1 : 0});
-  Value* totals = node.like_input(node.apply(node.op(), {x, axis}));
+  Value* totals = node.apply(node.op(), {x, axis}, {true});
   node.out(reverses ? flipped_along(node, totals, axis) : totals);
 }
 

@@ -57,7 +57,7 @@ void lower_einsum(NodeImport& node) {
 constexpr Op kHardmax =
     private_op("hardmax", 1, 1, rules::first_dtype, rules::first_shape, [](const Call& call) {
       const int axis = call.attributes.integer(0);
-      return scatter(zeros(call.shape, call.dtype), argmax(call[0], {axis}, true),
+      return scatter(expand(zeros({}, call.dtype), call.shape), argmax(call[0], {axis}, true),
                      Tensor::scalar(1, call.dtype), axis);
     });
 

@@ -1,6 +1,7 @@
 // Pooling, and the operators that undo a sliding window.
 
 #include "formats/onnx/idioms.h"
+#include "kernels/scatter.h"
 #include "ops/arithmetic.h"
 #include "ops/creation.h"
 #include "ops/indexing.h"
@@ -18,26 +19,72 @@ namespace {
 
 using namespace ops;
 
-/// Where each tap of each window lies in a flattened plane, as [taps, windows]. A tap in the
-/// padding lies just past the plane's end.
-Tensor tap_positions(const Attributes& attributes, const Dims& image) {
-  const Window window = Window::from(attributes, image.size()).fitted_to(image);
-  Tensor places = zeros({1, 1}, DType::int64);
-  Tensor is_inside = ones({1, 1}, DType::boolean);
-  for (int axis = 0; axis < window.size.size(); ++axis) {
-    const Index size = image[axis + 2];
-    const Index taps = window.size[axis];
-    const Index count = checked_axis_size(window.output_size(axis, size).value());
-    const Tensor place = reshape(arange(taps), {taps, 1, 1}) * window.dilations[axis] +
-                         arange(count) * window.strides[axis] - window.before[axis];
-    places = unsqueeze(places, {1, 3}) * size + place;
-    is_inside =
-        logical_and(unsqueeze(is_inside, {1, 3}), logical_and(ge(place, 0), lt(place, size)));
-    const Dims merged{product(places.shape(), 0, 2), product(places.shape(), 2)};
-    places = reshape(places, merged);
-    is_inside = reshape(is_inside, merged);
+/// Where the elements of [taps, windows] lie in a flattened plane, unless that is in the padding.
+struct TapRuns {
+  Dims shape;
+  /// Between the elements of a run.
+  Index step;
+  std::vector<kernels::Run> runs;
+
+  TapRuns(const Window& window, const Dims& image) : step(window.strides.back()) {
+    const int last = window.size.size() - 1;
+    Dims counts;
+    for (int axis = 0; axis <= last; ++axis)
+      counts.push_back(checked_axis_size(window.output_size(axis, image[axis + 2]).value()));
+    check_shape(window.size, 1);
+    check_shape(counts, 1);
+    shape = {product(window.size), product(counts)};
+    check_shape(shape, 1);
+    if (product(shape) == 0) return;
+    for (Index tap = 0; tap < shape[0]; ++tap) {
+      const auto first_place = [&](int axis) {
+        return std::int64_t{tap / product(window.size, axis + 1) % window.size[axis]} *
+                   window.dilations[axis] -
+               window.before[axis];
+      };
+      // The windows of an axis whose tap lies in the image.
+      const auto inside = [&](int axis) {
+        const auto reaching = [&](std::int64_t place) {
+          const std::int64_t stride = window.strides[axis];
+          return static_cast<Index>(std::clamp<std::int64_t>(
+              (place - first_place(axis) + stride - 1) / stride, 0, counts[axis]));
+        };
+        return std::pair{reaching(0), reaching(image[axis + 2])};
+      };
+      // One run along the last axis, repeated along each of the others.
+      const std::size_t start = runs.size();
+      const auto [first, end] = inside(last);
+      if (first >= end) continue;
+      runs.push_back({tap * shape[1] + first,
+                      static_cast<Index>(first_place(last) + std::int64_t{first} * step),
+                      end - first});
+      for (int axis = last - 1; axis >= 0; --axis) {
+        const std::vector<kernels::Run> inner(runs.begin() + static_cast<Index>(start), runs.end());
+        runs.resize(start);
+        const auto [low, high] = inside(axis);
+        const Index source_stride = product(counts, axis + 1);
+        const Index target_stride = product(image, axis + 3);
+        std::int64_t place = first_place(axis) + std::int64_t{low} * window.strides[axis];
+        for (Index i = low; i < high; ++i, place += window.strides[axis]) {
+          for (const kernels::Run& run : inner)
+            runs.push_back({run.source + i * source_stride,
+                            run.target + static_cast<Index>(place) * target_stride, run.length});
+        }
+      }
+    }
   }
-  return where(is_inside, places, product(image, 2));
+};
+
+/// The same as a tensor. A tap in the padding lies just past the plane's end.
+Tensor tap_positions(const Attributes& attributes, const Dims& image) {
+  const TapRuns taps(Window::from(attributes, image.size()).fitted_to(image), image);
+  Tensor places = Tensor::empty(DType::int64, taps.shape);
+  auto* all = places.data<std::int64_t>();
+  std::fill_n(all, places.size(), product(image, 2));
+  for (const auto [source, target, length] : taps.runs) {
+    for (Index i = 0; i < length; ++i) all[source + i] = target + i * taps.step;
+  }
+  return places;
 }
 
 /// (x, maxima). Attributes: a `Window`; whether a plane is counted column by column.
@@ -115,7 +162,9 @@ Shape unpooled_shape(const Operands& operands) {
 
 constexpr Op kUnpool =
     private_op("maxUnpool", 2, 3, rules::first_dtype, unpooled_shape, [](const Call& call) {
-      return reshape(put(zeros({product(call.shape)}, call.dtype), call[1], call[0]), call.shape);
+      check_shape(call.shape, size_of(call.dtype));
+      const Tensor nothing = expand(zeros({1}, call.dtype), {product(call.shape)});
+      return reshape(put(nothing, call[1], call[0]), call.shape);
     });
 
 void lower_max_unpool(NodeImport& node) {
@@ -135,15 +184,14 @@ Tensor fold_columns(const Call& call) {
   const Dims& image = call.shape;
   Window window = Window::from(call.attributes, image.size());
   window.size = to_dims(call.integers(2));
-  const Tensor places = tap_positions(window.to_attributes(), image);
-  const Index area = product(image, 2);
-  const Dims& counts = places.shape();
+  const Tensor sums = zeros(image, compute_type(call.dtype));
+  const TapRuns taps(Window::from(window.to_attributes(), image.size()).fitted_to(image), image);
   require_shape(TensorOperands(call.inputs, call.attributes), 0,
-                {image[0], Dim(image[1]) * counts[0], counts[1]});
-  const Tensor sums =
-      put(zeros({image[0], image[1], area + 1}, call.dtype), places,
-          reshape(call[0], {image[0], image[1], counts[0], counts[1]}), 2, Combine::add);
-  return reshape(slice(sums, 2, 0, area), image);
+                {image[0], Dim(image[1]) * taps.shape[0], taps.shape[1]});
+  kernels::add_runs(sums.dtype(), taps.runs, taps.step, product(image, 0, 2),
+                    call[0].dense(sums.dtype()).data(), product(taps.shape), sums.data(),
+                    product(image, 2));
+  return sums.as(call.dtype);
 }
 
 constexpr Op kFoldColumns =

@@ -73,12 +73,16 @@ Value* quantize(NodeImport& node, Value* x, Value* scale, Value* zero_point,
   return result;
 }
 
-/// Gives `y`, quantised by the scale at input `first` and the zero point after it.
-void give_quantized(NodeImport& node, Value* y, int first, int like = 0) {
+/// `y`, quantised by the scale at input `first` and the zero point after it.
+Value* requantized(NodeImport& node, Value* y, int first, int like) {
   Value* zero_point = node.optional_in(first + 1);
-  node.out(quantize(node, y, in_shape(node, node.in(first), {}),
-                    zero_point != nullptr ? in_shape(node, zero_point, {})
-                                          : zero_of(node, node.in(like)->type.dtype)));
+  return quantize(node, y, in_shape(node, node.in(first), {}),
+                  zero_point != nullptr ? in_shape(node, zero_point, {})
+                                        : zero_of(node, node.in(like)->type.dtype));
+}
+
+void give_quantized(NodeImport& node, Value* y, int first, int like = 0) {
+  node.out(requantized(node, y, first, like));
 }
 
 void lower_quantize(NodeImport& node) {
@@ -302,8 +306,8 @@ void lower_qlinear_softmax(NodeImport& node) {
 void lower_qlinear_concat(NodeImport& node) {
   std::vector<Value*> parts;
   for (int first = 2; first < std::ssize(node.inputs()); first += 3)
-    parts.push_back(dequantized_input(node, first));
-  give_quantized(node, node.apply(kConcat, parts, {required_integer(node, "axis")}), 0, 2);
+    parts.push_back(requantized(node, dequantized_input(node, first), 0, 2));
+  node.out(node.apply(kConcat, parts, {required_integer(node, "axis")}));
 }
 
 void lower_qlinear_where(NodeImport& node) {

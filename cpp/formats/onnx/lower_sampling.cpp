@@ -1,17 +1,19 @@
-// Operators that read an image between its pixels.
+// Operators that read an image at places that an input gives.
 
 #include <cmath>
 
 #include "formats/onnx/idioms.h"
-#include "kernels/neighbours.h"
+#include "kernels/sampling.h"
 #include "ops/arithmetic.h"
+#include "ops/arranging.h"
 #include "ops/creation.h"
 #include "ops/indexing.h"
 #include "ops/matmul.h"
 #include "ops/reduction.h"
-#include "ops/resampling.h"
 #include "ops/rules.h"
 #include "ops/shaping.h"
+#include "ops/unary.h"
+#include "tensor/views.h"
 
 namespace fourlane::onnx {
 namespace {
@@ -19,55 +21,31 @@ namespace {
 using namespace ops;
 using kernels::Beyond;
 using kernels::Filter;
-using kernels::Neighbours;
+using kernels::Units;
 
-/// Collects weighted sums of the pixels of [images, channels, axes...], and then computes them.
-class Sampler {
+/// The pixels of [images, channels, axes...], as the kernels read them.
+class Images {
  public:
-  explicit Sampler(const Tensor& x)
-      : shape_(x.shape()),
-        pixels_(reshape(channels_last(x).dense(compute_type(x.dtype())),
-                        {shape_[0] * product(shape_, 2), shape_[1]})) {
-    taps_.reserve(pixels_.shape()[0], 0);
+  Images(const Tensor& x, DType dtype) : pixels_(channels_last(x).dense(dtype)) {
+    for (int axis = 2; axis < x.rank(); ++axis) sizes_.push_back(x.shape()[axis]);
+    checked_axis_size(product(sizes_));
   }
 
-  /// Adds a point, given by its neighbours on each axis, to the current sum.
-  void add(Index image, std::span<const Neighbours> axes, double weight = 1) {
-    kernels::add_point(taps_, shape_, image, axes, weight);
-  }
-
-  /// Makes a sum of each point of a grid.
-  void add_grid(const Tensor& points, Index per_image, Filter filter, Beyond beyond) {
-    kernels::add_grid(taps_, shape_, points.data<double>(), per_image, filter, beyond);
-  }
-
-  void add_mean(Index image, std::span<const Neighbours> rows,
-                std::span<const Neighbours> columns) {
-    kernels::add_mean(taps_, shape_, image, rows, columns);
-  }
-
-  void end_sum() { taps_.finish_output(); }
-
-  /// The sums since the last call, as [sums, channels].
-  Tensor compute() {
-    AxisTaps mixes(1);
-    mixes[0] = {0, std::exchange(taps_, {})};
-    taps_.reserve(pixels_.shape()[0], 0);
-    return resample(pixels_, std::move(mixes));
+  /// One of `groups` equal shares of the channels of an image.
+  template <class T>
+  kernels::Image<T> at(Index image, Index group = 0, Index groups = 1) const {
+    const Index all = pixels_.shape().back();
+    return {pixels_.data<T>() + image * product(sizes_) * all + all / groups * group, sizes_,
+            all / groups, all};
   }
 
  private:
-  Dims shape_;
   Tensor pixels_;
-  kernels::Taps taps_;
+  Dims sizes_;
 };
 
-/// Sums for every pixel of a result, in its shape.
-Tensor as_images(const Tensor& sums, const Call& call) {
-  Dims shape = call.shape;
-  shape.erase(1);
-  shape.push_back(call.shape[1]);
-  return channels_first(reshape(sums, shape)).as_ordered(call.dtype);
+Units units_of(NodeImport& node) {
+  return node.integer("align_corners", 0) != 0 ? Units::between_centres : Units::between_edges;
 }
 
 Shape sampled_shape(const Operands& operands) {
@@ -81,23 +59,28 @@ Shape sampled_shape(const Operands& operands) {
   return shape;
 }
 
-/// (x, grid). Attributes: a `Filter`; a `Beyond`; whether -1 and 1 are the centres of pixels.
+/// (x, grid). Attributes: a `Filter`; a `Beyond`; the `Units`.
 Tensor sample_grid(const Call& call) {
-  const auto filter = static_cast<Filter>(call.attributes.integer(0));
-  const auto beyond = static_cast<Beyond>(call.attributes.integer(1));
-  const bool aligns_corners = call.attributes.flag(2);
+  const DType dtype = compute_type(promote_to_floating(promote(call.dtype, call[1].dtype())));
+  const Tensor out = empty_image(dtype, call.shape);
+  const Images images(call[0], dtype);
+  const Tensor grid = call[1].dense(dtype);
   const int axes = call.shape.size() - 2;
-  // Positions are worked out in the grid's precision, which decides the ties.
-  const Tensor grid = call.floating(1);
-  Dims sizes;
-  for (int axis = 0; axis < axes; ++axis) sizes.push_back(call[0].shape().back(axis));
-  const Tensor lengths = Tensor::integers(sizes).as(grid.dtype());
-  const Tensor points =
-      (aligns_corners ? (grid + 1) / 2 * (lengths - 1) : ((grid + 1) * lengths - 1) / 2)
-          .dense(DType::float64);
-  Sampler sampler(call.floating(0));
-  sampler.add_grid(points, product(call.shape, 2), filter, beyond);
-  return as_images(sampler.compute(), call);
+  const Index area = product(call.shape, 2);
+  with_floating_type(dtype, [&]<class T>(T) {
+    for (Index image = 0; image < call.shape[0] && out.size() > 0; ++image) {
+      kernels::sample<T>(images.at<T>(image),
+                         {.filter = static_cast<Filter>(call.attributes.integer(0)),
+                          .beyond = static_cast<Beyond>(call.attributes.integer(1)),
+                          .units = static_cast<Units>(call.attributes.integer(2)),
+                          .coordinates = grid.data<T>() + (image * area + 1) * axes - 1,
+                          .axis_stride = -1,
+                          .point_stride = axes,
+                          .outputs = area},
+                         out.data<T>() + image * area * call.shape[1], call.shape[1]);
+    }
+  });
+  return out.as_ordered(call.dtype);
 }
 
 constexpr Op kSampleGrid =
@@ -108,11 +91,12 @@ void lower_grid_sample(NodeImport& node) {
                                 Filter::cubic};
   const Filter filter =
       kFilters[choice(node, "mode", {"linear", "nearest", "cubic", "bilinear", "bicubic"})];
-  const bool aligns_corners = node.integer("align_corners", 0) != 0;
+  const Units units = units_of(node);
   auto beyond =
       static_cast<Beyond>(choice(node, "padding_mode", {"zeros", "border", "reflection"}));
-  if (beyond == Beyond::mirror && aligns_corners) beyond = Beyond::mirror_at_centres;
-  node.out(node.apply(kSampleGrid, node.inputs(), {filter, beyond, aligns_corners}));
+  if (beyond == Beyond::mirror && units == Units::between_centres)
+    beyond = Beyond::mirror_at_centres;
+  node.out(node.apply(kSampleGrid, node.inputs(), {filter, beyond, units}));
 }
 
 Shape grid_shape(const Operands& operands) {
@@ -126,31 +110,27 @@ Shape grid_shape(const Operands& operands) {
   return shape;
 }
 
-/// (matrices, image shape). Attribute: whether -1 and 1 are the centres of pixels.
+/// (matrices, image shape). Attribute: the `Units`.
 Tensor make_grid(const Call& call) {
-  const Tensor matrices = call[0].as(DType::float64);
-  const Index axes = call.shape.back();
-  Dims shape = Dims::filled(call.shape.size(), 1);
-  shape[0] = call.shape[0];
-  shape[1] = axes;
-  // Each coordinate has a plane of its own until the end, so that rows are long.
-  Tensor grid = reshape(select(matrices, 2, axes), shape);
-  for (int axis = 0; axis < axes; ++axis) {
-    Dims line = Dims::filled(axis + 1, 1);
-    const Index size = line[0] = call.shape.back(axis + 1);
-    const Tensor steps = reshape(arange(size, DType::float64), line) * 2;
-    const Tensor places =
-        call.attributes.flag(0) ? steps / std::max<Index>(size - 1, 1) : (steps + 1) / size;
-    grid = multiply_add(places - 1, reshape(select(matrices, 2, axis), shape), grid);
-  }
-  return channels_last(grid.as(call.dtype)).dense();
+  const Tensor matrices = call[0].dense(DType::float64);
+  const Tensor out = Tensor::empty(compute_type(call.dtype), call.shape);
+  Dims sizes = call.shape.first(call.shape.size() - 1);
+  sizes.erase(0);
+  with_floating_type(out.dtype(), [&]<class T>(T) {
+    for (Index image = 0; image < call.shape[0] && out.size() > 0; ++image) {
+      kernels::affine_grid(matrices.data<double>() + image * product(matrices.shape(), 1), sizes,
+                           static_cast<Units>(call.attributes.integer(0)),
+                           out.data<T>() + image * product(call.shape, 1));
+    }
+  });
+  return out.as(call.dtype);
 }
 
 constexpr Op kMakeGrid =
     private_op("affineGrid", 2, 2, rules::first_floating, grid_shape, make_grid);
 
 void lower_affine_grid(NodeImport& node) {
-  node.out(node.apply(kMakeGrid, node.inputs(), {node.integer("align_corners", 0) != 0}));
+  node.out(node.apply(kMakeGrid, node.inputs(), {units_of(node)}));
 }
 
 /// (x, boxes, images). The attributes, in order:
@@ -170,8 +150,8 @@ Shape regions_shape(const Operands& operands) {
           operands.attributes.integer(kColumns)};
 }
 
-/// The samples that a box takes along one axis, bin after bin.
-std::vector<Neighbours> samples_of(const Call& call, const float* box, int axis) {
+/// Where a box is sampled along one axis, bin after bin. What lies outside the image is NaN.
+std::vector<double> samples_of(const Call& call, const float* box, int axis) {
   const bool is_centred = call.attributes.flag(kIsCentred);
   const auto edge = [&](int side) {
     return box[1 - axis + 2 * side] * static_cast<float>(call.attributes.real(kScale)) -
@@ -183,57 +163,94 @@ std::vector<Neighbours> samples_of(const Call& call, const float* box, int axis)
   const int given = call.attributes.integer(kSamples);
   const double per_bin = given > 0 ? given : std::max<double>(std::ceil(width), 0);
   if (!(per_bin * bins <= 1 << 15)) fail(ErrorCode::invalid_argument, "a box is far too large");
-  std::vector<Neighbours> samples(static_cast<std::size_t>(per_bin * bins));
+  std::vector<double> samples(static_cast<std::size_t>(per_bin * bins));
   for (Index i = 0; i < std::ssize(samples); ++i) {
     const double point = edge(0) + (i + 0.5) * width / per_bin;
-    if (point >= -1 && point <= size) {
-      samples[i].find(std::max(std::min(point, size - 1.0), 0.0), size, Filter::linear,
-                      Beyond::edge);
-    }
+    samples[i] = point >= -1 && point <= size ? std::max(std::min(point, size - 1.0), 0.0) : NAN;
   }
   return samples;
 }
 
 /// As the specification has it, a maximum is over each weighted pixel rather than over the samples.
-void add_corners(Sampler& sampler, Index image, const std::array<Neighbours, 2>& axes) {
-  for (int corner = 0; corner < 4; ++corner) {
-    std::array<Neighbours, 2> pixel = axes;
-    for (int axis = 0; axis < 2; ++axis) {
-      pixel[axis].places[0] = axes[axis].places[(corner >> axis) & 1];
-      pixel[axis].weights[0] = axes[axis].weights[(corner >> axis) & 1];
-      pixel[axis].count /= 2;
+/// So this gives each of [rows, columns, shares] for the four pixels around each point.
+Tensor corners_of(const Tensor& points) {
+  const Tensor places = unsqueeze(slice(points, 0, 0, 2), {2});
+  const Tensor pixels =
+      floor(places) + Tensor::from({0.0F, 0.0F, 1.0F, 1.0F, 0.0F, 1.0F, 0.0F, 1.0F}, {2, 1, 4});
+  const Tensor shares = prod(1 - abs(pixels - places), {0}, true);
+  return reshape(concat({pixels, shares}), {3, -1}).dense();
+}
+
+/// Writes the bins of one box, channel-last.
+template <class T>
+void align_region(const Call& call, const kernels::Image<T>& image, const float* box, T* out) {
+  const std::vector<double> rows = samples_of(call, box, 0);
+  const std::vector<double> columns = samples_of(call, box, 1);
+  const Index bins = product(call.shape, 2);
+  const Index down = std::ssize(rows) / call.shape[2];
+  const Index across = std::ssize(columns) / call.shape[3];
+  const Index count = std::ssize(rows) * std::ssize(columns);
+  if (count == 0) return;
+  Tensor points = Tensor::empty(dtype_of<T>(), {3, count});
+  T* point = points.data<T>();
+  const T share = 1 / static_cast<T>(down * across);
+  for (const double* top = rows.data(); top != rows.data() + rows.size(); top += down) {
+    for (const double* left = columns.data(); left != columns.data() + columns.size();
+         left += across) {
+      for (Index i = 0; i < down; ++i) {
+        for (Index j = 0; j < across; ++j, ++point) {
+          point[0] = static_cast<T>(top[i]);
+          point[count] = static_cast<T>(left[j]);
+          point[2 * count] = share;
+        }
+      }
     }
-    sampler.add(image, pixel);
-    sampler.end_sum();
+  }
+  const bool takes_maximum = call.attributes.flag(kTakesMaximum);
+  if (takes_maximum) points = corners_of(points);
+  const Index total = points.shape()[1];
+  const Tensor apart =
+      takes_maximum ? Tensor::empty(points.dtype(), {total, image.channels}) : Tensor();
+  kernels::sample<T>(image,
+                     {.filter = takes_maximum ? Filter::nearest : Filter::linear,
+                      .beyond = Beyond::edge,
+                      .coordinates = points.data<T>(),
+                      .axis_stride = total,
+                      .shares = points.data<T>() + 2 * total,
+                      .outputs = takes_maximum ? total : bins,
+                      .points_per_output = takes_maximum ? 1 : total / bins},
+                     takes_maximum ? apart.data<T>() : out, image.channels);
+  for (Index bin = 0; takes_maximum && bin < bins; ++bin) {
+    const Index per_bin = total / bins;
+    kernels::box_maximum<T>({apart.data<T>() + bin * per_bin * image.channels,
+                             {1, per_bin},
+                             image.channels,
+                             image.channels},
+                            1, per_bin, out + bin * image.channels);
   }
 }
 
-Tensor align_regions(const Call& call) {
-  if (product(call.shape) == 0) return call.output();
-  const bool takes_maximum = call.attributes.flag(kTakesMaximum);
-  const Tensor boxes = call[1].dense(DType::float32);
-  const Tensor images = take(arange(call[0].shape()[0]), call[2]);
-  const Index bins = product(call.shape, 2);
-  Sampler sampler(call.floating(0));
-  std::vector<Tensor> regions;
-  for (Index box = 0; box < call.shape[0]; ++box) {
-    const std::vector<Neighbours> rows = samples_of(call, boxes.data<float>() + 4 * box, 0);
-    const std::vector<Neighbours> columns = samples_of(call, boxes.data<float>() + 4 * box, 1);
-    const Index down = std::ssize(rows) / call.shape[2];
-    const Index across = std::ssize(columns) / call.shape[3];
-    const auto image = static_cast<Index>(images.data<std::int64_t>()[box]);
-    const bool keeps_apart = takes_maximum && down * across > 0;
-    for (Index bin = 0; bin < bins; ++bin) {
-      const auto own_rows = std::span(rows).subspan(bin / call.shape[3] * down, down);
-      const auto own_columns = std::span(columns).subspan(bin % call.shape[3] * across, across);
-      if (!keeps_apart) sampler.add_mean(image, own_rows, own_columns);
-      for (Index i = 0; keeps_apart && i < down * across; ++i)
-        add_corners(sampler, image, {own_rows[i / across], own_columns[i % across]});
+/// Calls `fill(call, image, box, out)` for each of `boxes`, with its zeroed, channel-last part of
+/// the result.
+template <class Filler>
+Tensor for_each_region(const Call& call, const Tensor& image_numbers, const Tensor& boxes,
+                       const Filler& fill) {
+  const DType dtype = compute_type(promote_to_floating(call.dtype));
+  const Tensor out = zeros({call.shape[0], call.shape[2], call.shape[3], call.shape[1]}, dtype);
+  const Tensor corners = boxes.dense(DType::float32);
+  const Tensor numbers = take(arange(call[0].shape()[0]), image_numbers);
+  const Images images(call[0], dtype);
+  with_floating_type(dtype, [&]<class T>(T) {
+    for (Index box = 0; box < call.shape[0] && out.size() > 0; ++box) {
+      fill(call, images.at<T>(static_cast<Index>(numbers.data<std::int64_t>()[box])),
+           corners.data<float>() + 4 * box, out.data<T>() + box * product(call.shape, 1));
     }
-    const Tensor sums = sampler.compute();
-    regions.push_back(keeps_apart ? max(reshape(sums, {bins, -1, call.shape[1]}), {1}) : sums);
-  }
-  return as_images(concat(regions), call);
+  });
+  return channels_first(out).as_ordered(call.dtype);
+}
+
+Tensor align_regions(const Call& call) {
+  return for_each_region(call, call[2], call[1], [](const auto&... all) { align_region(all...); });
 }
 
 constexpr Op kAlignRegions =
@@ -246,6 +263,61 @@ void lower_roi_align(NodeImport& node) {
                       {node.integer("output_height", 1), node.integer("output_width", 1),
                        node.real("spatial_scale", 1), node.integer("sampling_ratio", 0), is_centred,
                        choice(node, "mode", {"avg", "max"})}));
+}
+
+/// (x, regions). Attributes: the rows, the columns and the scale, as above.
+Shape pooled_regions_shape(const Operands& operands) {
+  require_shape(operands, 1, {Dim::unknown(), 5});
+  return {operands.shape(1)[0], shape_with_rank(operands, 0, 4)[1],
+          operands.attributes.integer(kRows), operands.attributes.integer(kColumns)};
+}
+
+/// The pixels that fall in each bin of a box, along one axis.
+std::vector<kernels::Extent> bins_of(const Call& call, const float* box, int axis) {
+  const auto edge = [&](int side) {
+    return std::round(box[1 - axis + 2 * side] * static_cast<float>(call.attributes.real(kScale)));
+  };
+  const float start = edge(0);
+  const float width = std::max(edge(1) - start + 1, 1.0F) / call.shape[2 + axis];
+  const auto bound = [&](float place) {
+    return static_cast<Index>(
+        std::fmin(std::fmax(place + start, 0.0F), static_cast<double>(call[0].shape()[2 + axis])));
+  };
+  std::vector<kernels::Extent> bins(call.shape[2 + axis]);
+  for (Index bin = 0; bin < std::ssize(bins); ++bin) {
+    bins[bin].first = bound(std::floor(bin * width));
+    bins[bin].count = bound(std::ceil((bin + 1) * width)) - bins[bin].first;
+  }
+  return bins;
+}
+
+template <class T>
+void pool_region(const Call& call, const kernels::Image<T>& image, const float* box, T* out) {
+  const std::vector<kernels::Extent> across = bins_of(call, box, 1);
+  kernels::Image<T> corner = image;
+  for (const kernels::Extent rows : bins_of(call, box, 0)) {
+    for (const kernels::Extent columns : across) {
+      if (rows.count > 0 && columns.count > 0) {
+        corner.pixels =
+            image.pixels + (rows.first * image.sizes[1] + columns.first) * image.channels;
+        kernels::box_maximum(corner, rows.count, columns.count, out);
+      }
+      out += image.channels;
+    }
+  }
+}
+
+constexpr Op kPoolRegions =
+    private_op("maxRoiPool", 2, 2, rules::first_dtype, pooled_regions_shape, [](const Call& call) {
+      return for_each_region(call, select(call[1], 1, 0).as(DType::int64), slice(call[1], 1, 1, 5),
+                             [](const auto&... all) { pool_region(all...); });
+    });
+
+void lower_max_roi_pool(NodeImport& node) {
+  const Dims bins = sizes_attribute(node, "pooled_shape");
+  if (bins.size() != 2) fail(ErrorCode::invalid_model, "pooled_shape must have two values");
+  node.out(
+      node.apply(kPoolRegions, node.inputs(), {bins[0], bins[1], node.real("spatial_scale", 1)}));
 }
 
 /// (x, filters, offsets, bias?, mask?). Attributes: a `Window`; the groups; those of the offsets.
@@ -272,46 +344,76 @@ Shape deformed_shape(const Operands& operands) {
   return shape;
 }
 
-Tensor convolve_deformed(const Call& call) {
-  const Window window = Window::from(call.attributes, call.shape.size());
-  const Index groups = call.attributes.integer(Window::kAttributeCount);
-  const Index offset_groups = call.attributes.integer(Window::kAttributeCount + 1);
-  const int axes = call.shape.size() - 2;
-  const Dims& filters = call[1].shape();
-  const Index taps = product(filters, 2);
-  const Index area = product(call.shape, 2);
-  Dims shape = call[0].shape();
-  shape[0] *= offset_groups;
-  shape[1] /= offset_groups;
-  const Tensor offsets = call[2].dense(DType::float64);
-  const Tensor mask = call.has(4) ? call[4].dense(DType::float64) : Tensor();
-  Sampler sampler(reshape(call.floating(0), shape));
-  std::array<Neighbours, kMaxRank> neighbours;
-  for (Index row = 0; row < shape[0] * taps; ++row) {
-    for (Index point = 0; point < area; ++point) {
-      for (int axis = 0; axis < axes; ++axis) {
-        const auto coordinate = [&](Index flat, const Dims& sizes) {
-          const Index place = flat / product(sizes, axis + 3) % sizes[axis + 2];
-          return static_cast<double>(place);
-        };
-        const double place = coordinate(point, call.shape) * window.strides[axis] +
-                             coordinate(row, filters) * window.dilations[axis] -
-                             window.before[axis] +
-                             offsets.data<double>()[(row * axes + axis) * area + point];
-        neighbours[axis].find(place, shape[axis + 2], Filter::linear, Beyond::zeros);
-      }
-      sampler.add(row / taps, std::span(neighbours).first(axes),
-                  mask ? mask.data<double>()[row * area + point] : 1);
-      sampler.end_sum();
+/// Where each tap of each window would lie without offsets, as [taps, axes, windows].
+template <class T>
+void place_taps(const Window& window, const Dims& filters, const Dims& output, T* out) {
+  const Index area = product(output, 2);
+  for (Index tap = 0; tap < product(filters, 2); ++tap) {
+    for (int axis = 0; axis < window.size.size(); ++axis) {
+      const Index own = tap / product(filters, axis + 3) % filters[axis + 2];
+      const double first = static_cast<double>(own) * window.dilations[axis] - window.before[axis];
+      const double stride = window.strides[axis];
+      const Index size = output[axis + 2];
+      const Index inner = product(output, axis + 3);
+      for (Index i = 0; i < area / inner; ++i)
+        out =
+            std::fill_n(out, inner, static_cast<T>(first + static_cast<double>(i % size) * stride));
     }
   }
-  const Tensor columns =
-      swap_axes(reshape(sampler.compute(), {shape[0], taps * area, shape[1]}), 1, 2);
+}
+
+/// The deformed windows, as [images * windows, taps, channels].
+template <class T>
+Tensor deformed_patches(const Call& call) {
+  constexpr DType kType = dtype_of<T>();
+  const Index groups = call.attributes.integer(Window::kAttributeCount + 1);
+  const int axes = call.shape.size() - 2;
+  const Index channels = call[0].shape()[1];
+  const Index taps = product(call[1].shape(), 2);
+  const Index area = product(call.shape, 2);
+  const Tensor places = Tensor::empty(kType, {taps, axes, area});
+  place_taps(Window::from(call.attributes, call.shape.size()), call[1].shape(), call.shape,
+             places.data<T>());
+  const Tensor points =
+      (reshape(call[2].as(kType), {call.shape[0] * groups, taps, axes, area}) + places).dense();
+  const Tensor mask = call.has(4) ? call[4].dense(kType) : Tensor();
+  const Images images(call[0], kType);
+  Tensor patches = Tensor::empty(kType, {call.shape[0] * area, taps, channels});
+  for (Index row = 0; row < call.shape[0] * groups * taps; ++row) {
+    const Index image = row / taps / groups;
+    const Index group = row / taps % groups;
+    kernels::sample<T>(images.at<T>(image, group, groups),
+                       {.coordinates = points.data<T>() + row * axes * area,
+                        .axis_stride = area,
+                        .shares = mask ? mask.data<T>() + row * area : nullptr,
+                        .outputs = area},
+                       patches.data<T>() + (image * area * taps + row % taps) * channels +
+                           channels / groups * group,
+                       taps * channels);
+  }
+  return patches;
+}
+
+Tensor convolve_deformed(const Call& call) {
+  if (product(call.shape) == 0) return call.output();
+  const DType dtype = compute_type(call.dtype);
+  const Tensor patches =
+      with_floating_type(dtype, [&]<class T>(T) { return deformed_patches<T>(call); });
+  const Index groups = call.attributes.integer(Window::kAttributeCount);
+  const Dims& filters = call[1].shape();
+  const Index rows = patches.shape()[0];
   const Index depth = product(filters, 1);
-  Tensor result = matmul(reshape(call.floating(1), {groups, filters[0] / groups, depth}),
-                         reshape(columns, {call.shape[0], groups, depth, area}));
-  if (call.has(3)) result = result + reshape(call[3], {groups, filters[0] / groups, 1});
-  return reshape(result, call.shape).as(call.dtype);
+  const Tensor grouped =
+      views::move_axis(reshape(patches, {rows, product(filters, 2), groups, filters[1]}), 2, 0);
+  const Tensor weights =
+      reshape(channels_last(call[1].as(dtype)), {groups, filters[0] / groups, depth});
+  Tensor result =
+      swap_axes(matmul(reshape(grouped, {groups, rows, depth}), swap_axes(weights, 1, 2)), 0, 1);
+  Dims shape = call.shape;
+  shape.erase(1);
+  shape.push_back(call.shape[1]);
+  result = reshape(result, shape);
+  return channels_first(call.has(3) ? result + call[3] : result).as_ordered(call.dtype);
 }
 
 constexpr Op kConvolveDeformed =
@@ -324,9 +426,8 @@ void lower_deform_conv(NodeImport& node) {
 }
 
 constexpr Lowering kTable[] = {
-    {"AffineGrid", lower_affine_grid},
-    {"DeformConv", lower_deform_conv},
-    {"GridSample", lower_grid_sample},
+    {"AffineGrid", lower_affine_grid}, {"DeformConv", lower_deform_conv},
+    {"GridSample", lower_grid_sample}, {"MaxRoiPool", lower_max_roi_pool},
     {"RoiAlign", lower_roi_align},
 };
 

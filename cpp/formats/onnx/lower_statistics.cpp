@@ -70,8 +70,14 @@ void lower_lrn(NodeImport& node) {
                             channels.to_attributes({true}));
   Value* base = node.apply(kMultiplyAdd, {node.apply(kReshape, {means, node.sizes(x)}),
                                           parameter("alpha", 1e-4F), parameter("bias", 1)});
-  node.out(
-      node.like_input(node.apply(kDiv, {x, node.apply(kPow, {base, parameter("beta", 0.75F)})})));
+  Value* divisor = nullptr;
+  if (node.real("beta", 0.75) == 0.75) {
+    Value* root = node.apply(kSqrt, {base});
+    divisor = node.apply(kMul, {root, node.apply(kSqrt, {root})});
+  } else {
+    divisor = node.apply(kPow, {base, parameter("beta", 0.75F)});
+  }
+  node.out(node.like_input(node.apply(kDiv, {x, divisor})));
 }
 
 Value* negative_log_likelihood(NodeImport& node, Value* log_odds) {

@@ -63,12 +63,14 @@ struct ByteFunction {
 
 void fuse_lookups(Program& program, Node& node) {
   constexpr double kLookupCycles = 1.9;
+  // A table of bytes also saves writing and reading the floats between them.
+  constexpr double kFromBytesToBytes = 0.8;
   if (node.op == nullptr ||
       (node.output()->type.dtype != DType::float32 && !is_byte(node.output())))
     return;
   ByteFunction function;
   if (!function.follow(node.output()) || function.source == nullptr ||
-      function.cycles < kLookupCycles)
+      function.cycles < (node.op == &ops::kQuantize ? kFromBytesToBytes : kLookupCycles))
     return;
   Builder builder(program, node);
   commit(node, builder.apply(ops::kLookUp, {function.source,

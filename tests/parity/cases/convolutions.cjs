@@ -65,6 +65,11 @@ function windows(add) {
   }
   for (const [input, filters, attributes] of [
     [[1, 40, 70], [40, 21, 16], { strides: [8], pads: [4, 4] }],
+    [[2, 7, 33], [7, 1, 20], { strides: [5], pads: [17, 3] }],
+    [[2, 19, 9, 7], [19, 5, 2, 2], { strides: [2, 2] }],
+    [[1, 6, 23, 11], [6, 9, 4, 3], { strides: [2, 3], pads: [1, 4, 3, 0], output_padding: [1, 2] }],
+    [[1, 17, 25, 24], [17, 18, 3, 3], { pads: [1, 0, 1, 3] }],
+    [[2, 3, 4, 3, 5], [3, 2, 2, 4, 1], { strides: [2, 2, 1], pads: [0, 1, 1, 1, 0, 0] }],
     [[2, 6, 9, 8], [6, 5, 3, 3], { strides: [2, 3], output_padding: [1, 1], dilations: [2, 1] }],
     [[1, 12, 33], [12, 1, 3], { strides: [2], group: 12, pads: [1, 1], output_padding: [1] }],
     [[1, 4, 5, 6], [4, 3, 3, 3], { strides: [2, 2], auto_pad: 'SAME_UPPER' }],

@@ -98,6 +98,7 @@ module.exports = (add) => {
   add('image normalisations', { x }, (g, x) => [
     g.InstanceNormalization(x, perChannel(1), perChannel(2), { epsilon: 0.01 }),
     g.LRN(x, { size: 5, alpha: 0.3, beta: 0.6, bias: 1.5 }),
+    g.LRN(x, { size: 3, alpha: 0.3 }),
     g.LpNormalization(x, { axis: 1 }),
     g.LpNormalization(x, { p: 1 }),
     g.MeanVarianceNormalization(x),
@@ -126,6 +127,28 @@ module.exports = (add) => {
     { x: random([2, 3, 5, 6, 7]), matrices: random([2, 3, 4]) },
     (g, x, matrices) => g.GridSample(x, g.AffineGrid(matrices, ints(2, 3, 4, 9, 5))),
     { opset: 20 },
+  );
+  add(
+    'AffineGrid',
+    { matrices: random([3, 2, 3]) },
+    (g, matrices) =>
+      [0, 1].map((align_corners) => g.AffineGrid(matrices, ints(3, 1, 6, 11), { align_corners })),
+    { opset: 20 },
+  );
+  const deformed = {
+    x: random([2, 90, 9, 8]),
+    offsets: random([2, 24, 5, 9], { low: -3, high: 3 }),
+    mask: random([2, 12, 5, 9]),
+  };
+  const window = { strides: [2, 1], dilations: [1, 2], pads: [1, 2, 1, 1], offset_group: 2 };
+  add(
+    'DeformConv',
+    deformed,
+    (g, x, offsets, mask) => [
+      g.DeformConv(x, random([6, 30, 3, 2]), offsets, random([6]), mask, { group: 3, ...window }),
+      g.DeformConv(x, random([5, 90, 3, 2]), offsets, window),
+    ],
+    { opset: 19 },
   );
   const corners = [0, 0, 70, 44, 5.5, 3.25, 30, 41, -9, 20, 12, 60, 33, 8, 33.5, 8.25];
   for (const opset of [10, 16]) {
