@@ -54,8 +54,8 @@ function fourlane(fl, optim) {
       );
       const op = OPS[item.op].fourlane;
       return {
-        run: () => fl.scope(() => void op(operands)),
-        output: () => fl.scope(() => op(operands).data()),
+        run: () => fl.scope(() => void op(operands, fl)),
+        output: () => fl.scope(() => op(operands, fl).data()),
         release: () => fl.dispose(stored),
       };
     },
@@ -90,6 +90,7 @@ function tfjs(tf) {
   return {
     eager(item) {
       const { images, tfjs: op } = OPS[item.op];
+      if (op === undefined) return undefined;
       // Its images are channel-last, so a strided case stores them channel-first.
       const permutes = (name) => (images ? name === 'x' && !item.strided : isPermuted(item, name));
       const stored = tf.tidy(() =>

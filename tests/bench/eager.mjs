@@ -1,6 +1,7 @@
 // Eager ops and training steps, beside TF.js's wasm backend and jax-js, on one thread.
 
 import { EAGER_CASES, OPS } from './eager-cases.cjs';
+import { recordSuite } from './op-summary.mjs';
 import {
   BRIEF,
   figure,
@@ -14,12 +15,16 @@ import {
 } from './race.mjs';
 import { recordGain } from './report.mjs';
 
+const FLOOR = 0.9;
+
 const speedUp = ([ours, ...peers]) => Math.min(...peers.map(({ time }) => time)) / ours.time;
 const columnOf = ({ size, strided }) => (strided ? `${size} str.` : size);
 
 async function raceOps(host, contestants, isWanted) {
   const columns = [...new Set(EAGER_CASES.map(columnOf))];
   const results = [];
+  // The first run warms up the JavaScript that all share.
+  await race(contestants, ['prepareEager', 0], { ...BRIEF, warmUp: 300 });
   printHeader('Speed-up over the faster peer', ...columns);
   for (const op of Object.keys(OPS).filter(isWanted)) {
     const row = [];
@@ -41,14 +46,11 @@ async function raceOps(host, contestants, isWanted) {
   );
   const worst = results.reduce((a, b) => (a.gain < b.gain ? a : b));
   if (results.length === EAGER_CASES.length) {
-    recordGain(
-      'tensors',
-      'Ops, geometric mean',
-      host,
-      1,
-      geometricMean(results.map(({ gain }) => gain)),
-    );
-    recordGain('tensors', 'Ops, the worst', host, 1, worst.gain);
+    const sized = results.map((item) => ({
+      ...item,
+      size: item.strided ? `${item.size}, strided` : item.size,
+    }));
+    recordSuite('eager', host, sized, FLOOR);
   }
   console.log(
     `\nOver all: ${meanOf(results)}. The worst is ${worst.op}, ${columnOf(worst)}: ${ratio(worst.gain)}.`,

@@ -1,6 +1,7 @@
 // The ONNX operators that are timed, each as a model of one node. A row is the operator, its dtypes,
 // its operands, and any sets of attributes. An operand with data is a constant, and one without is
-// an input. Among the attributes, `note` only labels the row, and `gives` is the output's dtype.
+// an input. Among the attributes, `note` only labels the row, `gives` is the output's dtype, and
+// `opset` and `tolerance` replace the usual ones.
 
 const { ints, random, scalar, sizeOf, value } = require('../support/values.cjs');
 
@@ -49,6 +50,18 @@ const recurrent = (gates) => (x, n, c, h, w) => [
   weights(1, gates * 32, c),
   weights(1, gates * 32, 32),
 ];
+/** Sequences whose length does not grow with the image, since attention is quadratic in it. */
+const sequences = (x, [n, c, h, w] = x.shape) => like(x, [Math.ceil((h * w) / 64), n * c, 64]);
+const signal = (x, [n, c, h, w] = x.shape) => like(x, [n, c, h * w]);
+const bytes = (...shape) => random(shape, input('int8'));
+/** Each operand, and then the result, with a scale and a zero point. */
+const linearly = (...operands) => [
+  ...operands.flatMap((x) => [x, ...quantised(x.dtype)]),
+  ...quantised('uint8'),
+];
+const CONTRIB = { domain: 'com.microsoft' };
+/** A quantised result may round the other way. */
+const ROUNDED = { tolerance: 0.15 };
 const BOOLEAN = { gives: 'bool' };
 const INDICES = { gives: 'int64' };
 const PADDED = { pads: [1, 1, 1, 1] };
@@ -82,6 +95,11 @@ const TABLE = [
   ['Mul', F32, (x) => [like(x, [sizeOf(x.shape) >> 1, 2]), like(x, [sizeOf(x.shape) >> 1, 1])], { note: 'pairs' }],
   ...rows('Div Pow', SIGNED, (x) => [x, scalar(2, x.dtype)], { note: 'by 2' }),
   ['Pow', F32, (x) => [within(x, 1, 9), x]],
+  ...rows('Exp Tanh Sigmoid Erf Sin', ['float64'], one),
+  ['Pow', ['float64'], (x) => [within(x, 1, 9), x]],
+  ['Swish', F32, one, { opset: 24 }],
+  ['QuickGelu', F32, one, CONTRIB],
+  ...rows('BiasGelu FastGelu', F32, (x, n, c, h, w) => [x, weights(w)], CONTRIB),
   ['Mod', ['int64', 'int32', 'uint8'], two],
   ['Mod', F32, two, { fmod: 1 }],
   ...rows('Equal Greater', SIGNED, two, BOOLEAN),
@@ -115,6 +133,10 @@ const TABLE = [
   ...rows('Softmax LogSoftmax Hardmax LpNormalization', F32, one, ...each('axis', 1, 3)),
   ['Softmax', ['float16'], one],
   ['LayerNormalization', F32, (x, n, c, h, w) => [x, weights(w), weights(w)]],
+  ['RMSNormalization', F32, (x, n, c, h, w) => [x, weights(w)], { opset: 23 }],
+  ...rows('SkipLayerNormalization SkipSimplifiedLayerNormalization', F32, (x, n, c) => [...two(tokens(x)), weights(4 * c)], CONTRIB),
+  ['EmbedLayerNormalization', ['int32'], (x) => [input('int32', sequences(x).shape.slice(0, 2), [0, 99]), '', weights(99, 64), weights(64, 64), '', weights(64), weights(64)], { gives: 'float32', outputs: 2, ...CONTRIB }],
+  ...rows('SoftmaxCrossEntropyLoss NegativeLogLikelihoodLoss', F32, (x, n, c, h, w) => [matrix(x), places([n * c * h], w)], { reduction: 'none' }),
   ['BatchNormalization', F32, perChannel(4)],
   ['InstanceNormalization', F32, perChannel(2)],
   ['GroupNormalization', F32, perChannel(2), { num_groups: 2 }],
@@ -135,6 +157,7 @@ const TABLE = [
   ['DepthToSpace', F32, one, { blocksize: 2 }, { blocksize: 2, mode: 'CRD' }],
   ['SpaceToDepth', F32, (x, n, c, h, w) => [like(x, [n, c, h & ~1, w & ~1])], { blocksize: 2 }],
   ['ReverseSequence', F32, (x, n, c) => [x, input('int64', [n], [1, c])], { batch_axis: 0, time_axis: 1 }],
+  ['CenterCropPad', F32, (x, n, c, h, w) => [x, ints(n, c, h - 2, w + 2)]],
   ['EyeLike', F32, (x) => [matrix(x)]],
   ...[1, 3].map((axis) => ['Gather', WIDTHS, (x) => [x, places([x.shape[axis]], x.shape[axis])], { axis }]),
   ...[1, 3].map((axis) => ['GatherElements', F32, (x) => [x, places(x.shape, x.shape[axis])], { axis }]),
@@ -154,39 +177,64 @@ const TABLE = [
   ['NonMaxSuppression', F32, (x, n, c, h, w) => [within(like(x, [1, h * w, 4]), 0, 99), like(x, [1, 2, h * w]), ints(100), floats(0.5)], INDICES],
   ...rows('MaxPool AveragePool LpPool', F32, one, ...WINDOWS),
   ['MaxPool', ['uint8'], one, WINDOWS[0]],
-  ...rows('GlobalAveragePool GlobalMaxPool', F32, one),
+  ...rows('GlobalAveragePool GlobalMaxPool GlobalLpPool', F32, one),
+  ['MaxRoiPool', F32, (x, n, c, h, w) => [x, value('float32', [16, 5], Array(16).fill([0, 0, 1, w >> 1, h - 1]).flat())], { pooled_shape: [2, 2] }],
+  ['MaxUnpool', F32, (x) => [x, places(x.shape, 4 * sizeOf(x.shape))], WINDOWS[0]],
   ['Col2Im', F32, (x, n, c, h, w) => [like(x, [n, c, h * w]), ints(h + 1, w + 1), ints(2, 2)]],
 
   ['Conv', F32, filtered(1), { note: '1x1' }],
   ['Conv', F32, filtered(3), PADDED, { strides: [2, 2] }],
   ['ConvTranspose', F32, filtered(2), { strides: [2, 2] }],
+  ['Conv', F32, (x, n, c, h, w) => [like(x, [n, 32, h, (w * c) >> 5 || 1]), weights(32, 1, 3, 3)], { group: 32, ...PADDED }],
+  ['Conv', F32, (x, _, c) => [signal(x), weights(c, c, 5)], { dilations: [3] }],
+  ['ConvTranspose', F32, filtered(4), { strides: [2, 2], ...PADDED }],
+  ['ConvTranspose', F32, (x, _, c) => [signal(x), weights(c, c >> 1, 16)], { strides: [8], pads: [4, 4] }],
+  ['ConvTranspose', F32, (x, _, c) => [signal(x), weights(c, 1, 20)], { strides: [5], note: 'to one channel' }],
+  ['DeformConv', F32, (x, n, c, h, w) => [x, weights(c, c, 3, 3), like(x, [n, 18, h, w])], PADDED],
+  ['QLinearConv', ['uint8'], (x, _, c) => linearly(x, bytes(c, c, 3, 3)), ROUNDED],
   ['ConvInteger', ['uint8'], (x, _, c) => [x, random([c, c, 3, 3], input('uint8'))], { gives: 'int32' }],
-  ['MatMul', NUMBERS.slice(0, 4), (x, n, c) => [tokens(x), like(x, [4 * c, 8])]],
+  ['MatMul', [...FLOATS, 'float64', 'int64', 'int32'], (x, n, c) => [tokens(x), like(x, [4 * c, 8])]],
   ['Gemm', F32, (x, n, c, h, w) => [matrix(x), weights(16, w), weights(16)], { transB: 1 }],
   ['MatMulInteger', ['uint8'], (x, n, c) => [tokens(x), random([4 * c, 16], input('int8'))], { gives: 'int32' }],
+  ['QLinearMatMul', ['uint8'], (x, n, c) => linearly(tokens(x), bytes(4 * c, 16)), ROUNDED],
+  ['DynamicQuantizeMatMul', F32, (x, n, c) => [tokens(x), bytes(4 * c, 16), scalar(0.05)], CONTRIB],
+  ['MatMulNBits', F32, (x) => [sequences(x), random([32, 2, 16], input('uint8')), weights(64)], { K: 64, N: 32, bits: 4, block_size: 32, ...CONTRIB }],
+  ['Attention', F32, (x) => Array(3).fill(sequences(x)), { q_num_heads: 2, kv_num_heads: 2, is_causal: 1, opset: 23 }],
+  ['MultiHeadAttention', F32, (x) => Array(3).fill(sequences(x)), { num_heads: 2, ...CONTRIB }],
+  ['RotaryEmbedding', F32, (x) => [sequences(x), weights(64, 16), weights(64, 16), places(sequences(x).shape.slice(0, 2), 64)], ...[0, 1].map((interleaved) => ({ num_heads: 2, interleaved, opset: 23 }))],
   ['Einsum', F32, two, ...each('equation', 'bhid,bhid->bhi', 'bcij,bdij->bcd')],
   ['Det', F32, (x) => [like(x, [sizeOf(x.shape) >> 4, 3, 3])]],
   ['LSTM', F32, recurrent(4), { hidden_size: 32 }],
-  ['GRU', F32, recurrent(3), { hidden_size: 32 }],
+  ['GRU', F32, recurrent(3), { hidden_size: 32 }, { hidden_size: 32, linear_before_reset: 1 }],
   ['RNN', F32, recurrent(1), { hidden_size: 32 }],
   ['DFT', F32, (x, n, c, h, w) => [like(x, [n * c * h, w, 1])]],
   ['STFT', F32, (x) => [like(x, [1, sizeOf(x.shape) >> 1, 1]), scalar(16, 'int64'), weights(32)]],
   ['QuantizeLinear', F32, (x) => [x, ...quantised('uint8')], { gives: 'uint8' }],
   ['DequantizeLinear', ['uint8'], (x) => [x, ...quantised('uint8')], { gives: 'float32' }],
+  ...rows('QLinearAdd QLinearMul', ['uint8'], (x) => linearly(x, x), { ...CONTRIB, ...ROUNDED }),
+  ...rows('QLinearSigmoid QLinearLeakyRelu QLinearGlobalAveragePool', ['uint8'], (x) => linearly(x), { ...CONTRIB, ...ROUNDED }),
+  ['QLinearAveragePool', ['uint8'], (x) => linearly(x), { ...WINDOWS[0], ...CONTRIB, ...ROUNDED }],
+  ['QLinearConcat', ['uint8'], (x) => [scalar(0.1), scalar(0, 'uint8'), ...linearly(x, x).slice(0, 6)], { axis: 1, ...CONTRIB, ...ROUNDED }],
   ['DynamicQuantizeLinear', F32, one, { outputs: 3, gives: 'uint8' }],
 ];
 
 const OPERATOR_CASES = TABLE.flatMap(([op, dtypes, operands, ...variants]) =>
-  (variants.length > 0 ? variants : [{}]).flatMap(({ note, gives, ...attributes }) => {
-    const labels = Object.entries(attributes).filter(([key]) => key !== 'outputs');
-    return dtypes.map((dtype) => ({
-      name: [op, dtype, note ?? [], labels.map((entry) => entry.join('='))].flat().join(' '),
-      op,
-      attributes,
-      gives: gives ?? dtype,
-      operandsAt: (size) => operands(input(dtype, SIZES[size]), ...SIZES[size]),
-    }));
-  }),
+  (variants.length > 0 ? variants : [{}]).flatMap(
+    ({ note, gives, opset = 21, tolerance = 1e-3, ...attributes }) => {
+      const labels = Object.entries(attributes).filter(
+        ([key]) => !['outputs', 'domain'].includes(key),
+      );
+      return dtypes.map((dtype) => ({
+        name: [op, dtype, note ?? [], labels.map((entry) => entry.join('='))].flat().join(' '),
+        op,
+        attributes,
+        opset,
+        tolerance,
+        gives: gives ?? dtype,
+        operandsAt: (size) => operands(input(dtype, SIZES[size]), ...SIZES[size]),
+      }));
+    },
+  ),
 );
 
 const isInput = (operand) => operand !== '' && operand.data === undefined;

@@ -5,6 +5,7 @@ import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
 import { model } from '../support/onnx.cjs';
+import { recordSuite } from './op-summary.mjs';
 import { inputsOf, OPERATOR_CASES } from './operator-cases.cjs';
 import {
   figure,
@@ -16,8 +17,9 @@ import {
   ratio,
   withContestants,
 } from './race.mjs';
+import { record } from './report.mjs';
 
-const OPSET = 21;
+const FLOOR = 1.3;
 const COMPARED = ['tiny', 'odd', 'large'];
 /**
  * Ten times the work leaves the cache and touches fresh pages, which can slow a plain copy fifty
@@ -25,29 +27,48 @@ const COMPARED = ['tiny', 'odd', 'large'];
  */
 const MOST_GROWTH = 70;
 
-function modelOf({ op, attributes, gives, operandsAt }, size) {
+function modelOf({ op, attributes, gives, opset, operandsAt }, size) {
   const operands = operandsAt(size);
   const inputs = inputsOf(operands, (type) => type);
   const names = operands.map((operand, i) => (`x${i}` in inputs ? `x${i}` : operand));
   const build = (g) => [[[g[op](...names, attributes)].flat()[0], { dtype: gives }]];
-  return model(inputs, build, OPSET);
+  return model(inputs, build, opset);
 }
 
 async function raceOperator(contestants, folder, index, schedule = GLANCE) {
   const item = OPERATOR_CASES[index];
-  const timesAt = async (size, entrants) => {
+  const timesAt = async (size, entrants, pace = schedule) => {
     const file = `${item.op}-${index}-${size}.onnx`;
     await writeFile(join(folder, file), modelOf(item, size));
-    const results = await race(entrants, ['prepareOperator', index, size, file], schedule, 1e-3);
+    const results = await race(
+      entrants,
+      ['prepareOperator', index, size, file],
+      pace,
+      item.tolerance,
+    );
     await rm(join(folder, file));
     return results.map(({ time }) => time);
   };
   const times = [];
   for (const size of COMPARED) times.push(await timesAt(size, contestants));
-  const [tenfold] = await timesAt('tenfold', contestants.slice(0, 1));
   const [time] = times.at(-1);
+  const growthOver = async (rounds) =>
+    (await timesAt('tenfold', contestants.slice(0, 1), { ...schedule, rounds }))[0] / time;
+  // A few calls may all be disturbed, so a suspect gets more.
+  let growth = await growthOver(2);
+  if (growth > MOST_GROWTH) growth = await growthOver(20);
   const gains = times.map(([ours, theirs]) => theirs / ours);
-  return { name: item.name, gains, worst: Math.min(...gains), time, growth: tenfold / time };
+  return { name: item.name, op: item.op, gains, worst: Math.min(...gains), time, growth };
+}
+
+function recordRows(host, rows) {
+  const results = rows
+    .filter(({ worst }) => worst < Infinity)
+    .flatMap(({ op, gains }) => gains.map((gain, i) => ({ op, size: COMPARED[i], gain })));
+  recordSuite('operators', host, results, FLOOR);
+  const { op, growth } = rows.reduce((a, b) => (a.growth > b.growth ? a : b));
+  const text = `${growth.toFixed(0)}x (${op})`;
+  record('operators', 'Ten times the size takes, at worst', `${host.label}, 1`, text);
 }
 
 export function benchmarkOperators(host, folder, isWanted) {
@@ -67,6 +88,7 @@ export function benchmarkOperators(host, folder, isWanted) {
     const compared = rows.filter(({ worst }) => worst < Infinity);
     const means = COMPARED.map((_, i) => geometricMean(compared.map(({ gains }) => gains[i])));
     printGains('Geometric mean', means, '', ratio(geometricMean(rows.map(({ growth }) => growth))));
+    if (rows.length === OPERATOR_CASES.length) recordRows(host, rows);
     for (const { name } of rows.filter(({ growth }) => growth > MOST_GROWTH)) {
       console.error(`${name}: ten times the work takes over ${MOST_GROWTH} times as long.`);
       process.exitCode = 1;

@@ -7,9 +7,10 @@ import { relativeError } from '../support/values.cjs';
 /** In milliseconds. The pause lets the last contestant's threads stop spinning. */
 export const THOROUGH = { warmUp: 700, turn: 250, rounds: 7, pause: 60 };
 export const MODERATE = { warmUp: 400, turn: 100, rounds: 3, pause: 40 };
-export const BRIEF = { warmUp: 60, turn: 12, rounds: 3, pause: 1 };
+/** For a race with the fastest of several peers. */
+export const BRIEF = { warmUp: 30, turn: 6, rounds: 3, pause: 0, outrunAt: 2 };
 /** For hundreds of short jobs, where the least time is steadier than the median. */
-export const GLANCE = { warmUp: 20, turn: 3, groups: 3, rounds: 3, pause: 0, isLeast: true };
+export const GLANCE = { warmUp: 12, turn: 2, groups: 2, rounds: 3, pause: 0, isLeast: true };
 
 export const median = (times) => times.toSorted((a, b) => a - b)[times.length >> 1];
 
@@ -31,12 +32,12 @@ export function printHeader(...titles) {
 
 /**
  * Gives each contestant's median time and the time of its first call. One that cannot do the work,
- * or is slow and a hundred times slower than another, has an infinite time.
+ * or is slow and `outrunAt` times slower than another, has an infinite time.
  */
 export async function race(
   contestants,
   prepare,
-  { warmUp, turn, rounds, pause, groups = 1, isLeast },
+  { warmUp, turn, rounds, pause, groups = 1, isLeast, outrunAt = 100 },
   tolerance = 1e-4,
 ) {
   const entries = [];
@@ -54,11 +55,11 @@ export async function race(
   }
   const fastestPeer = Math.min(...entries.slice(1).map(({ warm }) => warm));
   const racing = entries.filter(
-    ({ warm }, index) => index === 0 || warm < Math.max(turn, 100 * fastestPeer),
+    ({ warm }, index) => index === 0 || warm < Math.max(turn, outrunAt * fastestPeer),
   );
   for (let round = 0; round < rounds; round++) {
     for (const { send, times } of racing) {
-      await sleep(pause);
+      if (pause > 0) await sleep(pause);
       times.push(...(await send('measure', turn, groups)));
     }
   }

@@ -29,6 +29,14 @@ export function recordGain(table, row, host, threads, gain) {
   record(table, row, `${host.label}, ${threads}`, gain.toFixed(gain < 10 ? 2 : 1));
 }
 
+const paragraphs = new Map();
+
+/** Records the paragraph that follows a comment with its name. */
+export const recordParagraph = (name, text) => paragraphs.set(name, text);
+
+const withParagraph = (page, [name, text]) =>
+  page.replace(new RegExp(`(?<=<!-- ${name} -->\\n\\n)(.+\\n)+`), () => `${text}\n`);
+
 const patternOf = (table) => new RegExp(`(?<=<!-- ${table} -->\\n\\n)(\\|.*\\n)+`);
 
 /** Gives the titles, and then the rows. */
@@ -55,7 +63,7 @@ function withCell(page, { table, row, column, text }) {
 export async function writeReport() {
   const measured = cells.reduce(withCell, await readFile(PAGE, 'utf8'));
   const summary = summarise(readTable(measured, 'models'), readTable(measured, 'times'));
-  const page = summary.reduce(withCell, measured);
+  const page = [...paragraphs].reduce(withParagraph, summary.reduce(withCell, measured));
   await writeFile(PAGE, await format(page, { ...(await resolveConfig(PAGE)), filepath: PAGE }));
   const groups = Object.entries(PEERS).map(([table, title]) => {
     const [titles, ...rows] = readTable(page, table);
