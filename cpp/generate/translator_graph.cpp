@@ -8,7 +8,6 @@
 #include "ops/arithmetic.h"
 #include "ops/attention.h"
 #include "ops/integer_products.h"
-#include "ops/matmul.h"
 #include "ops/quantization.h"
 #include "ops/rules.h"
 #include "ops/shaping.h"
@@ -163,30 +162,6 @@ OutputWeights detach_output_layer(Value* logits) {
   return weights;
 }
 
-/// A float32 tensor as bfloat16 if that changes no value, as for weights that were trained in it.
-Tensor narrowed_exactly(const Tensor& x) {
-  if (x.dtype() != DType::float32) return x;
-  const Tensor values = views::permute(x, views::memory_order(x)).dense();
-  const bool fits = std::ranges::all_of(std::span(values.data<std::uint32_t>(), values.size()),
-                                        [](std::uint32_t bits) { return (bits & 0xFFFF) == 0; });
-  return fits ? x.as_ordered(DType::bfloat16) : x;
-}
-
-/// With few rows, a product takes as long as reading its weight does.
-void narrow_weights(graph::Program& program) {
-  for (Node* node : graph::all_nodes(program.main)) {
-    if (node->op != &ops::kLinear && node->op != &ops::kMatmul) continue;
-    Value* weight = node->inputs[ops::kRight];
-    if (!weight->constant || weight->constant.storage().use_count() != 1 ||
-        node->inputs[ops::kLeft]->type.dtype != DType::float32 ||
-        !std::ranges::all_of(weight->readers,
-                             [&](const Node* reader) { return reader->op == node->op; }))
-      continue;
-    weight->constant = narrowed_exactly(weight->constant);
-    weight->type.dtype = weight->constant.dtype();
-  }
-}
-
 /// Gives one symbol to the sizes that the loop keeps equal, so that most of the shape arithmetic
 /// folds away. The rows are always those of the tokens, even where a cache is shared by beams.
 void declare_sizes(graph::Program& program) {
@@ -236,7 +211,6 @@ DecoderTraits fit_to_loop(graph::Program& program) {
     if (kind == DecoderInput::source_cache) source_caches.push_back(main.inputs[i]);
   }
   traits.shares_source_cache = share_between_beams(source_caches);
-  narrow_weights(program);
   program.gives_views = true;
   return traits;
 }

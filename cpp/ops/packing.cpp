@@ -36,6 +36,18 @@ Tensor as_one_of_several(const Tensor& matrix) {
   return views::broadcast(matrix, {1, matrix.shape()[0], matrix.shape()[1]});
 }
 
+/// Whether a dense float32 vector comes back unchanged from `dtype`.
+bool is_exact_in(DType dtype, const Tensor& values) {
+  constexpr Index kBlock = 1 << 14;
+  for (Index first = 0; first < values.size(); first += kBlock) {
+    const Tensor block = views::narrow(values, 0, first, std::min(kBlock, values.size() - first));
+    if (std::memcmp(block.data(), block.as(dtype).as(DType::float32).data(),
+                    block.size() * sizeof(float)) != 0)
+      return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Tensor pack_weights(const Tensor& matrices, const Dims& shape, Layout layout) {
@@ -44,7 +56,7 @@ Tensor pack_weights(const Tensor& matrices, const Dims& shape, Layout layout) {
   const DType stored = layout == Layout::float16_panels    ? DType::float16
                        : layout == Layout::bfloat16_panels ? DType::bfloat16
                                                            : DType::float32;
-  return pack(matrices.as(stored),
+  return pack(matrices.as_ordered(stored),
               matrices.dtype() == DType::float16 ? DType::float16 : DType::float32, shape, layout,
               {});
 }
@@ -54,6 +66,16 @@ Tensor pack_weight(const Tensor& matrix) {
                       matrix.dtype() == DType::float16    ? Layout::float16_panels
                       : matrix.dtype() == DType::bfloat16 ? Layout::bfloat16_panels
                                                           : Layout::dense_panels);
+}
+
+Tensor pack_weight_narrowly(const Tensor& matrix) {
+  if (matrix.dtype() != DType::float32) return pack_weight(matrix);
+  const Tensor values =
+      views::reshape(views::permute(matrix, views::memory_order(matrix)).dense(), {matrix.size()});
+  return pack_weights(as_one_of_several(matrix), matrix.shape(),
+                      is_exact_in(DType::bfloat16, values)  ? Layout::bfloat16_panels
+                      : is_exact_in(DType::float16, values) ? Layout::float16_panels
+                                                            : Layout::dense_panels);
 }
 
 Tensor to_signed(const Tensor& values) {

@@ -10,6 +10,10 @@ namespace fourlane {
 /// A bfloat16 or finite float16 matrix stays 16-bit, and any other becomes float32.
 Tensor pack_weight(const Tensor& matrix);
 
+/// The same, but a float32 matrix takes 16 bits a value if that changes none, as for weights that
+/// were trained in 16 bits.
+Tensor pack_weight_narrowly(const Tensor& matrix);
+
 /// Packs each of `[count, depth, columns]`, as one tensor that claims `shape`.
 Tensor pack_weights(const Tensor& matrices, const Dims& shape, Layout layout);
 

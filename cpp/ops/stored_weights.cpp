@@ -4,9 +4,12 @@
 
 #include "kernels/blocks.h"
 #include "kernels/panels.h"
+#include "ops/creation.h"
+#include "ops/indexing.h"
 #include "ops/matmul.h"
 #include "ops/registry.h"
 #include "ops/rules.h"
+#include "tensor/views.h"
 
 namespace fourlane {
 namespace {
@@ -223,7 +226,27 @@ constexpr Op kQuantizedLinear{.name = "quantizedLinear",
                               .run = run_linear,
                               .gradient = linear_gradient};
 
+Shape taken_shape(const Operands& operands) {
+  Shape shape = operands.shape(0);
+  shape.push_back(operands.shape(1)[0]);
+  return shape;
+}
+
+Tensor run_take_stored(const Call& call) {
+  const std::vector outputs =
+      take(arange(call[1].shape()[1], DType::int32), call[0]).to_vector<std::int32_t>();
+  return views::reshape(stored_rows(call[1], outputs).as(call.dtype), call.shape);
+}
+
 }  // namespace
+
+constexpr Op kTakeStored{.name = "takeStored",
+                         .required_inputs = 2,
+                         .max_inputs = 2,
+                         .dtype = [](const Operands& operands) { return operands.dtype(1); },
+                         .shape = taken_shape,
+                         .run = run_take_stored,
+                         .packable_input = 1};
 
 Family stored_weight_family() {
   static constexpr std::array kOps{&kQuantizeMatrix, &kRepackMatrix, &kDequantizeMatrix,

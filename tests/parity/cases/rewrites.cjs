@@ -3,6 +3,32 @@
 const { graph, TYPES } = require('../../support/onnx.cjs');
 const { ints, random, scalar } = require('../../support/values.cjs');
 
+function tiedEmbeddings(add) {
+  const [vocabulary, width] = [301, 270];
+  const roundings = {
+    float32: (x) => x,
+    'float32 that is exactly bfloat16': (x) => Math.round(x * 128) / 128,
+    'float32 that is exactly float16': (x) => Math.round(x * 2048) / 2048,
+  };
+  const caches = { keys: random([1, 1, 2, 2]), values: random([1, 1, 2, 2], { seed: 1 }) };
+  for (const [name, round] of Object.entries(roundings)) {
+    const table = random([vocabulary, width], { low: -1, high: 1 });
+    table.data = table.data.map(round);
+    for (const ids of [ints(300), ints(0, -1, 7, 299, 7)]) {
+      add(
+        `a decoder's tied embedding in ${name}, for [${ids.shape}]`,
+        { ids, ...caches },
+        (g) => {
+          const shared = g.Identity(table);
+          const rows = g.Gather(shared, 'ids');
+          return [rows, g.MatMul(rows, g.Transpose(shared)), g.Add('keys', 'values')];
+        },
+        { operations: ['takeStored+packed', 'matmul+packed', 'add'] },
+      );
+    }
+  }
+}
+
 function sharedHeads(add) {
   const [keys, width] = [21, 16];
   const inputs = {
@@ -192,5 +218,6 @@ function order(add) {
 }
 
 module.exports = (add) => {
-  for (const family of [sharedHeads, relativePositions, levels, halves, order]) family(add);
+  for (const family of [sharedHeads, tiedEmbeddings, relativePositions, levels, halves, order])
+    family(add);
 };
