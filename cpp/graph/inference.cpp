@@ -55,8 +55,10 @@ void infer_op(Node& node) {
     }
     output.type.shape = shape;
     output.elements = infer_elements(node);
-  } catch (const Error&) {
-    return;  // Running the node will report it.
+  } catch (const Error& error) {
+    // Running the node will report it. But once the shape is known, no size is too large: memory
+    // has really run out, and what the passes do must not depend on that.
+    if (output.type.shape && error.code() == ErrorCode::out_of_memory) throw;
   }
 }
 

@@ -40,7 +40,8 @@ function expectSurvival(files) {
 test('ONNX models', () => {
   const cases = some(
     CASES,
-    ({ name }, index) => /\b(If|Loop|Scan)\b/.test(name) || index % 16 === 0,
+    ({ name }, index) =>
+      /\b(If|Loop|Scan)\b/.test(name) || name.endsWith('with lengths') || index % 32 === 0,
   );
   expectSurvival(
     cases.map(({ name, bytes, inputs }) => {

@@ -104,7 +104,14 @@ void starve_model(const path& file) {
 /// After a failure it goes on from whatever the decoder has cached.
 Tensors generate_tokens(Decoder& decoder, Sampler& sampler) {
   Tensors logits;
-  decoder.begin(std::array{1, 2, 3, 1, 2});
+  // A token rounds differently in a batch, so all but the last always make one.
+  constexpr std::array kPrompt{1, 2, 3, 1, 2, 0};
+  const std::span batch = std::span(kPrompt).first(kPrompt.size() - 1);
+  if (decoder.begin(kPrompt) < std::ssize(batch)) {
+    decoder.begin(batch);
+    decoder.step(Budget::unlimited());
+    decoder.append(kPrompt.back());
+  }
   for (int draw = 0; draw < 3; ++draw) {
     decoder.step(Budget::unlimited());
     logits.push_back(decoder.logits().copy());

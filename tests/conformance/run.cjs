@@ -1,5 +1,5 @@
-// npm run conformance -- DIR [--filter REGEX] [--minimum PASSES] [--verbose]
-// DIR holds cases in ONNX's test layout, or .tar.xz archives of them.
+// npm run conformance -- [DIR] [--filter REGEX] [--minimum PASSES] [--verbose]
+// DIR holds cases in ONNX's test layout, or .tar.xz archives of them. The default is ONNX's own.
 
 const { execFileSync } = require('node:child_process');
 const { mkdtempSync, readdirSync, rmSync } = require('node:fs');
@@ -13,6 +13,8 @@ const { runFourlane } = require('../support/runners.cjs');
 const { findCases, runsOf } = require('./cases.cjs');
 const { describe, findDifference } = require('./compare.cjs');
 const LISTED = require('./listed.cjs');
+
+const ONNX_VERSION = '1.22.0';
 
 /** From best to worst. A case gets the worst of its runs. */
 const VERDICTS = ['pass', 'listed', 'refused', 'wrong'];
@@ -70,6 +72,18 @@ function report(results, verbose) {
   return counts;
 }
 
+/** The operator cases that come in ONNX's Python package, by its contributors, under Apache-2.0. */
+async function installOnnxCases() {
+  const { run } = await import('../../js/scripts/shell.mjs');
+  const { condaPackage, installOnce } = await import('../../js/scripts/toolchain.mjs');
+  const folder = await installOnce(`onnx-${ONNX_VERSION}`, async (target) => {
+    const python = join(await condaPackage('python', '3.12', ['pip']), 'bin', 'python');
+    const options = ['--quiet', '--no-deps', '--no-compile', '--target', target];
+    await run(python, ['-m', 'pip', 'install', ...options, `onnx==${ONNX_VERSION}`]);
+  });
+  return join(folder, 'onnx/backend/test/data/node');
+}
+
 async function main() {
   const { values, positionals } = parseArgs({
     allowPositionals: true,
@@ -79,9 +93,9 @@ async function main() {
       verbose: { type: 'boolean' },
     },
   });
-  if (positionals.length !== 1)
-    throw new Error('usage: DIR [--filter REGEX] [--minimum PASSES] [--verbose]');
-  const [folder] = positionals;
+  if (positionals.length > 1)
+    throw new Error('usage: [DIR] [--filter REGEX] [--minimum PASSES] [--verbose]');
+  const folder = positionals[0] ?? (await installOnnxCases());
   const unpacked = mkdtempSync(join(tmpdir(), 'fourlane-conformance-'));
   try {
     await fl.init({ threads: Number(process.env.FOURLANE_TEST_THREADS ?? 1) });
