@@ -201,6 +201,13 @@ describe.each([false, true])('with worker: %s', (worker) => {
     await expect(load(BYTES, { signal: controller.signal })).rejects.toBe('enough');
   });
 
+  test("a Response's clone keeps its bytes", async () => {
+    const response = await fetch(urlOf('model'));
+    const clone = response.clone();
+    (await load(response)).dispose();
+    expect([...new Uint8Array(await clone.arrayBuffer())]).toEqual([...BYTES]);
+  });
+
   test('a signal cancels a stalled Response', async () => {
     let cancel;
     const cancelled = new Promise((resolve) => (cancel = resolve));
@@ -242,4 +249,12 @@ describe.each([false, true])('with worker: %s', (worker) => {
     await expect(run(1n)).rejects.toEqual(fourlaneError('disposed', /model/));
     await expectWorking(shared);
   });
+});
+
+test('a load whose engine cannot start closes its connection', async () => {
+  fl.shutdown();
+  stalledClosed = undefined;
+  fl.init({ wasm: new Uint8Array(8) }).catch(() => undefined);
+  await expect(fl.loadModel(urlOf('stalled'))).rejects.toThrow(/the wasm bytes/);
+  await expect(stalledClosed).resolves.toBeUndefined();
 });
