@@ -39,11 +39,10 @@ const exponentOf = (x, dtype) => Math.max(Math.floor(Math.log2(Math.abs(x))), 1 
 
 function roundTo(dtype, x) {
   if (dtype === 'float64' || !Number.isFinite(x)) return x;
-  const single = Math.fround(x);
-  if (dtype === 'float32' || !Number.isFinite(single)) return single;
+  if (dtype === 'float32') return Math.fround(x);
   const [fraction, most] = FLOATS[dtype];
-  const unit = 2 ** (exponentOf(single, dtype) - fraction);
-  const rounded = roundToEven(single / unit) * unit;
+  const unit = 2 ** (exponentOf(x, dtype) - fraction);
+  const rounded = roundToEven(x / unit) * unit;
   return Math.abs(rounded) >= 2 ** (most + 1) ? rounded * Infinity : rounded;
 }
 

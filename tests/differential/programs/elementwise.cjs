@@ -1,5 +1,6 @@
 // Elementwise steps, also in place.
 
+const { sizeOf } = require('../../support/values.cjs');
 const { broadcast } = require('../dice.cjs');
 const types = require('../dtypes.cjs');
 const { FLOATS, INTEGERS, near, NUMBERS } = require('./program.cjs');
@@ -141,14 +142,18 @@ function pointwise(name, operands, dtype, element) {
   };
 }
 
-const arithmetic = TABLE.flatMap(([dtypes, rule, ops, accepts]) =>
-  Object.entries(ops).map(([name, op]) => (p) => {
-    const operands = operandsFor(p, op.length, dtypes);
+/** Small operands meet every op of a row, so that few programs cover each op in each dtype. */
+function arithmetic(p) {
+  const [dtypes, rule, ops, accepts] = p.dice.pick(...TABLE);
+  const rows = p.dice.shuffled(Object.entries(ops));
+  const all = operandsFor(p, Math.max(...rows.map(([, op]) => op.length)), dtypes);
+  for (const [name, op] of all.every(({ shape }) => sizeOf(shape) <= 500) ? rows : [rows[0]]) {
+    const operands = all.slice(0, op.length);
     const dtype = rule(dtypesOf(operands).reduce((a, b) => promote(a, b)));
     const element = (values) => op.call({ dtype }, ...values.map((x) => convert(dtype, x)));
     p.add({ ...pointwise(name, operands, dtype, element), accepts });
-  }),
-);
+  }
+}
 
 function comparison(p) {
   const [name, op] = p.dice.pick(...Object.entries(TESTS));
@@ -203,6 +208,4 @@ function inPlace(p) {
   });
 }
 
-const anyArithmetic = (p) => p.dice.pick(...arithmetic)(p);
-
-module.exports = [...Array(10).fill(anyArithmetic), comparison, where, cast, withNumber, inPlace];
+module.exports = [...Array(10).fill(arithmetic), comparison, where, cast, withNumber, inPlace];

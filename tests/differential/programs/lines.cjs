@@ -99,10 +99,10 @@ function runningSum(line) {
   return running(({ scale }, x) => near((sum += x), scale + Math.abs(sum) / 8), near(0))(line);
 }
 
-/** Gives `element(x - logSumExp(line), size)`, where `size` is that of the numbers subtracted. */
+/** Gives `element(x - logSumExp(line), size)`, where `size` covers the sum and the numbers subtracted. */
 const shifted = (element) => (line) => {
   const [offset, most] = [logSumExp(line), largest(line)];
-  return line.map((x) => element(x - offset, 1 + most - x + 1e-2 * Math.abs(most)));
+  return line.map((x) => element(x - offset, 4 + most - x + 1e-2 * Math.abs(most)));
 };
 
 const order = (side) => (line) =>
