@@ -31,7 +31,7 @@ const widens =
   process.execArgv.some((flag) => /^--experimental[-_]wasm[-_]revectorize$/.test(flag));
 
 /** Node 20 lacks it. */
-const { transfer } = ArrayBuffer.prototype as { transfer?: (length: number) => void };
+const { transfer } = ArrayBuffer.prototype as { transfer?: (length: number) => ArrayBuffer };
 
 function isFile(location: string): boolean {
   return !/^(https?|data|blob|hf):/i.test(location);
