@@ -33,7 +33,7 @@ async function tidy(file) {
   const inputs = ['.clang-tidy', 'js/scripts/lint.mjs', ...dependenciesOf(file)];
   const passed = cachePath('build', `${hash([file, ...inputs.map(readSource)])}.tidy`);
   if (existsSync(passed)) return;
-  const isWasmOnly = file.startsWith('bindings/') || file.startsWith('tests/bench/');
+  const isWasmOnly = file.startsWith('bindings/') || file === 'tests/bench/limit.cpp';
   let target = nativeTarget;
   if (isWasmOnly) {
     const { path, env } = await emscripten();
