@@ -55,7 +55,7 @@ Value* Builder::constant(Tensor tensor) {
   value.type = {
       .dtype = tensor.dtype(), .shape = to_shape(tensor.shape()), .layout = tensor.layout()};
   if (!is_floating(tensor.dtype()) && tensor.dtype() != DType::uint64 &&
-      tensor.size() <= kMaxRank) {
+      tensor.layout() == Layout::strided && tensor.size() <= kMaxRank) {
     value.elements = read_integers(tensor);
   }
   value.constant = std::move(tensor);

@@ -172,6 +172,23 @@ function levels(add) {
   }
 }
 
+/** The elements of a small integer constant are noted as sizes, which a packed one's cannot be. */
+function tinyWeights(add) {
+  const bytes = (shape) => random(shape, { dtype: 'uint8', low: 0, high: 256 });
+  for (const [depth, columns] of [
+    [1, 8],
+    [2, 3],
+    [8, 1],
+  ]) {
+    add(
+      `an integer product by [${depth},${columns}]`,
+      { x: bytes([3, depth]) },
+      (g, x) => [[g.MatMulInteger(x, bytes([depth, columns])), { dtype: 'int32' }]],
+      { operations: ['integerLinear+packed'] },
+    );
+  }
+}
+
 function halves(add) {
   const narrow = (g, x) => g.Cast(x, { to: TYPES.float16 });
   /** Sixteenths, which float16 holds exactly. */
@@ -218,6 +235,14 @@ function order(add) {
 }
 
 module.exports = (add) => {
-  for (const family of [sharedHeads, tiedEmbeddings, relativePositions, levels, halves, order])
+  for (const family of [
+    sharedHeads,
+    tiedEmbeddings,
+    relativePositions,
+    levels,
+    tinyWeights,
+    halves,
+    order,
+  ])
     family(add);
 };
