@@ -8,10 +8,10 @@
 #include "kernels/block_products.h"
 #include "kernels/blocks.h"
 #include "kernels/integer.h"
+#include "kernels/read_ahead.h"
 #include "kernels/strided.h"
 #include "kernels/tile.h"
 #include "simd/simd.h"
-#include "kernels/read_ahead.h"
 
 // A block of b's panels stays in the L2 cache while strips of a, read in place, pass over it.
 
@@ -22,6 +22,10 @@ namespace {
 constexpr Index kInPlaceBytes = Index{16} * 1024;
 /// Few enough rows of an unpacked b at once for the prefetcher to follow each.
 constexpr Index kStreamedDepth = 16;
+/// Narrower rows of b follow each other closely enough to be one stream.
+constexpr Index kMinScaledWidth = 256;
+/// A larger float32 b mostly comes from main memory.
+constexpr Index kMaxCachedElements = Index{1} << 21;
 
 template <class T>
 constexpr Index kWidth = 2 * simd::kLanes<T>;
@@ -43,6 +47,8 @@ enum class Method : std::uint8_t {
   dots,
   /// Tiles on a row-major b where it lies.
   in_place,
+  /// A few rows by a large row-major b, whose rows are scaled and added.
+  scaled_rows,
   /// Tiles on panels, packed or decoded block by block unless they come ready.
   panels,
   /// One row by panels that are decoded as they are used.
@@ -74,7 +80,11 @@ Scheme choose_scheme(const Gemm<T>& p) {
     if (std::abs(p.b.row_stride) <= kInPlaceBytes / Index{sizeof(T)} / depth) {
       return {Method::in_place, block_depth};
     }
-    if (p.rows <= 4) return {Method::in_place, kStreamedDepth};
+    if (p.rows <= 4) {
+      const bool is_far = std::is_same_v<T, float> && !p.accumulates &&
+                          p.columns >= kMinScaledWidth && p.columns > kMaxCachedElements / depth;
+      return {is_far ? Method::scaled_rows : Method::in_place, kStreamedDepth};
+    }
   }
   return {Method::panels, block_depth};
 }
@@ -248,6 +258,24 @@ void start_with_bias(const Gemm<float>& p) {
   }
 }
 
+void multiply_by_scaled_rows(const Gemm<float>& p) {
+  // Several rows of a share each piece of b while it is in the L1 cache.
+  const Index piece = p.rows == 1 ? p.columns : 512;
+  const auto* b = static_cast<const float*>(p.b.data);
+  // The rows of a group are far apart, so that each is part of a long stream.
+  const Index groups = p.depth / kScaledRows;
+  for (Index first = 0; first < p.depth;
+       first = first + 1 == groups ? groups * kScaledRows : first + 1) {
+    for (Index column = 0; column < p.columns; column += piece) {
+      for (Index row = 0; row < p.rows; ++row) {
+        add_scaled_rows(p.a + row * p.a_stride + first, b + first * p.b.row_stride + column,
+                        p.b.row_stride, first < groups ? kScaledRows : 1, groups,
+                        std::min(piece, p.columns - column), p.c + row * p.c_stride + column);
+      }
+    }
+  }
+}
+
 /// One row by a weight that needs decoding, which then happens in registers.
 void multiply_decoded_row(const Gemm<float>& p) {
   const auto* slab = static_cast<const std::byte*>(p.b.data);
@@ -294,9 +322,13 @@ void multiply_block(const Gemm<T>& p, Scheme scheme, T* scratch) {
 template <class T>
 void multiply(const Gemm<T>& p, Scheme scheme, T* scratch) {
   if constexpr (std::is_same_v<T, float>) {
-    if (scheme.method == Method::decoded_row || scheme.method == Method::blocks) {
+    const auto add_product = scheme.method == Method::blocks        ? add_block_product
+                             : scheme.method == Method::decoded_row ? multiply_decoded_row
+                             : scheme.method == Method::scaled_rows ? multiply_by_scaled_rows
+                                                                    : nullptr;
+    if (add_product != nullptr) {
       start_with_bias(p);
-      (scheme.method == Method::blocks ? add_block_product : multiply_decoded_row)(p);
+      add_product(p);
       return finish_rows(p, p.epilogue, 0, p.rows);
     }
   }
@@ -326,7 +358,8 @@ void multiply(const Gemm<T>& p, Scheme scheme, T* scratch) {
 template <class T>
 GemmShape shape_for(const Gemm<T>& p, Scheme scheme, Index batches) {
   const RightOperand right =
-      scheme.block_depth == kStreamedDepth && scheme.method == Method::in_place
+      scheme.method == Method::scaled_rows ||
+              (scheme.block_depth == kStreamedDepth && scheme.method == Method::in_place)
           ? RightOperand::streamed
       : is_ready(p) || scheme.method == Method::in_place ? RightOperand::ready
                                                          : RightOperand::packed;

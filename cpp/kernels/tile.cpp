@@ -4,12 +4,12 @@
 #include <cstdint>
 #include <utility>
 
-#include "kernels/integer.h"
-#include "kernels/row_fold.h"
-#include "simd/simd.h"
-#include "kernels/rectify.h"
-#include "simd/order.h"
 #include "kernels/half_vectors.h"
+#include "kernels/integer.h"
+#include "kernels/rectify.h"
+#include "kernels/row_fold.h"
+#include "simd/order.h"
+#include "simd/simd.h"
 
 namespace fourlane::kernels {
 namespace {
@@ -119,8 +119,9 @@ constexpr TileKernel<T> kTileKernel =
 /// small function of its own, which V8 optimises after a few calls.
 template <class T, class Arithmetic>
 constexpr auto kTileKernels = []<int... Row>(std::integer_sequence<int, Row...>) {
-  return std::array{std::array{kTileKernel<T, Arithmetic, Row + 1, 1>, kTileKernel<T, Arithmetic, Row + 1, 2>,
-      kTileKernel<T, Arithmetic, Row + 1, 3>}...};
+  return std::array{std::array{kTileKernel<T, Arithmetic, Row + 1, 1>,
+                               kTileKernel<T, Arithmetic, Row + 1, 2>,
+                               kTileKernel<T, Arithmetic, Row + 1, 3>}...};
 }(std::make_integer_sequence<int, Arithmetic::kRows>());
 
 template <class T>
@@ -188,7 +189,26 @@ FOURLANE_INLINE void dot_group(const T* x, const T* rows, Index row_stride, Inde
   unroll<Count>([&](int row) { out[row * out_stride] = totals[row]; });
 }
 
+template <int Count>
+void add_rows(const float* factors, const float* rows, Index row_stride, Index step, Index width,
+              float* out) {
+  std::array<simd::F32, Count> scales;
+  unroll<Count>([&](int i) { scales[i] = simd::splat(factors[i * step]); });
+  simd::for_each_vector<float>(width, [&](auto load, auto store) {
+    simd::F32 sum = load(out);
+    unroll<Count>([&](int i) {
+      sum = simd::multiply_add(scales[i], load(rows + i * step * row_stride), sum);
+    });
+    store(out, sum);
+  });
+}
+
 }  // namespace
+
+void add_scaled_rows(const float* factors, const float* rows, Index row_stride, Index count,
+                     Index step, Index width, float* out) {
+  (count == 1 ? add_rows<1> : add_rows<kScaledRows>)(factors, rows, row_stride, step, width, out);
+}
 
 template <class T>
 void multiply_strip(const Strip<T>& strip) {

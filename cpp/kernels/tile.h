@@ -42,4 +42,12 @@ template <class T>
 void dot_rows(const T* x, const T* rows, Index row_stride, Index count, Index depth, T* out,
               Index out_stride);
 
+inline constexpr Index kScaledRows = 8;
+
+/// Adds `factors[i]` times the row at `rows + i * row_stride` to `out`, for `count` values of i
+/// that are `step` apart. `count` is 1 or `kScaledRows`. Each row has a load of its own, so a
+/// prefetcher sees that it is a stream.
+void add_scaled_rows(const float* factors, const float* rows, Index row_stride, Index count,
+                     Index step, Index width, float* out);
+
 }  // namespace fourlane::kernels

@@ -55,6 +55,7 @@ TEST(Matmul, IsRightAroundEveryBlockEdge) {
   check_product(70, 300, 2);
   check_product(2, 40, 9001);
   check_product(3, 700, 701);
+  check_product(2, 1003, 2101);
 }
 
 TEST(Matmul, IsRightInFloat64) {
