@@ -205,7 +205,7 @@ void affine_grid(const double* matrix, const Dims& sizes, Units units, T* out) {
            1;
   };
   const Storage centres = allocate({width}, sizeof(double));
-  double* across = centres.data<double>();
+  auto* across = centres.data<double>();
   for (Index column = 0; column < width; ++column) across[column] = centre(column, width);
   for (Index row = 0; row < product(sizes, 0, axes - 1); ++row, out += width * axes) {
     std::array<double, kMaxRank> position{};
