@@ -169,6 +169,10 @@ Factor contract(const Equation& equation, Factor a, Factor b, const Labels& kept
   const Tensor left = as_matrices(a, rows, depth);
   const Tensor right = as_matrices(b, depth, columns);
   const Labels labels = batch + rows + columns;
+  // A batch of dot products of strided vectors would copy both. Narrow floats would lose digits.
+  if (!depth.empty() && rows.empty() && columns.empty() && left.strides().back() > 1 &&
+      (left.dtype() == DType::float32 || left.dtype() == DType::float64))
+    return {sum(left * swap_axes(right, -1, -2), {-2, -1}), labels};
   return {reshape(depth.empty() ? left * right : matmul(left, right),
                   to_dims(equation.shape_of(labels))),
           labels};
