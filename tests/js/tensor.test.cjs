@@ -70,6 +70,8 @@ describe('making a tensor', () => {
     [() => fl.tensor([1], { shape: [-1] }), 'invalid_argument', /not negative/],
     [() => fl.tensor([1, 2], [2, 1]), 'invalid_argument', /\{ shape, dtype \}, not Array/],
     [() => fl.tensor([1], 'int32'), 'invalid_argument', /not String/],
+    [() => fl.ones([2, 2]).sum(1, { keepDims: true }), 'invalid_argument', /is keepdims/],
+    [() => fl.ones([2, 2]).matmul(fl.eye(2), false, true), 'invalid_argument', /swapAxes/],
   ])('refuses %s', (make, code, message) => {
     expect(make).toThrow(fourlaneError(code, message));
   });

@@ -1,3 +1,4 @@
+import { invalid } from '../errors.js';
 import { op } from '../tensor/dispatch.js';
 import { through } from '../tensor/temporaries.js';
 import type { Tensor } from '../tensor/tensor.js';
@@ -5,7 +6,10 @@ import { optionsOf, shapeOf } from './arguments.js';
 import { select, slice, transpose } from './shaping.js';
 
 /** The matrix product, with NumPy's rules for vectors and batches. Transposed views cost nothing extra. */
-export function matmul(a: Tensor, b: Tensor): Tensor {
+export function matmul(a: Tensor, b: Tensor): Tensor;
+export function matmul(a: Tensor, b: Tensor, ...flags: unknown[]): Tensor {
+  if (flags.includes(true))
+    throw invalid('matmul', 'it has no flags; transpose an operand with swapAxes(-1, -2)');
   return op('matmul').apply([a, b]);
 }
 

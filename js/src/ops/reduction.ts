@@ -1,5 +1,6 @@
 // Reductions, running results and sorting.
 
+import { invalid } from '../errors.js';
 import { type Axes, axisList, Integers, op } from '../tensor/dispatch.js';
 import { through } from '../tensor/temporaries.js';
 import type { Tensor } from '../tensor/tensor.js';
@@ -38,6 +39,8 @@ function reduction<Options extends ReductionOptions>(
 ): Reduction<Options> {
   return (x, axes, given) => {
     const options = optionsOf(name, given);
+    // TF.js's spelling, if it were ignored, would give a shape that broadcasts to a wrong result.
+    if ('keepDims' in options) throw invalid(name, 'the option is keepdims, not keepDims');
     return op(name).apply(
       [x, axisList(axes)],
       [options.keepdims ?? false, parameter?.(options) ?? 0],
