@@ -7,10 +7,10 @@
 #include "core/thread_pool.h"
 #include "kernels/copy.h"
 #include "kernels/gemm.h"
+#include "kernels/rectify.h"
 #include "kernels/reduce.h"
 #include "kernels/strided.h"
 #include "simd/simd.h"
-#include "kernels/rectify.h"
 
 namespace fourlane::kernels {
 namespace {
@@ -146,12 +146,13 @@ void narrow_convolution(const Patches& patches, const float* x, const NarrowFilt
       const Index left = filters.outputs - output % filters.outputs;
       const Index vectors = std::min<Index>(are_rows ? left : left / kLanes<float>, 2);
       const Line line{x + segment.offset + output / filters.outputs * filters.channels,
-                             filters.weights + output * (are_rows ? depth : 1),
-                             epilogue.bias != nullptr ? epilogue.bias + output : nullptr,
-                             taps,
-                             outputs,
-                             patches.strides.back(), ceiling,
- out + segment.first * outputs + output};
+                      filters.weights + output * (are_rows ? depth : 1),
+                      epilogue.bias != nullptr ? epilogue.bias + output : nullptr,
+                      taps,
+                      outputs,
+                      patches.strides.back(),
+                      ceiling,
+                      out + segment.first * outputs + output};
       kNarrowKernels[are_rows ? 1 : 0][vectors - 1](line, segment.count);
       count = are_rows ? vectors : vectors * kLanes<float>;
     }

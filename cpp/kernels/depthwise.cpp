@@ -4,9 +4,9 @@
 
 #include "core/storage.h"
 #include "core/thread_pool.h"
+#include "kernels/read_ahead.h"
 #include "kernels/rectify.h"
 #include "simd/order.h"
-#include "kernels/read_ahead.h"
 
 // A tile is a few neighbouring outputs. It finds its inputs through a table of pointers, in which
 // padding points to a pixel of zeros, so the image is never copied.
@@ -89,8 +89,7 @@ void convolve_tile(const Tile<T>& given) {
       read_part(tile.next_out, Pixels);
     }
     convolve_vector<T, Pixels, Taps, Stride>(
-        tile, channel,
-        [](const T* from) { return simd::load(from); },
+        tile, channel, [](const T* from) { return simd::load(from); },
         [](T* to, simd::Vector<T> sum) { simd::store(to, sum); });
   }
 }
@@ -137,9 +136,9 @@ class LineConvolver {
         kernels_(choose_kernels(p)),
         rows_(product(p.taps) / p.taps.back()),
         x_end_(p.x + p.images * product(p.sizes) * p.channels),
- out_end_(p.out + p.images * product(p.out_sizes) * p.channels),
- is_far_(x_end_ - p.x > kCachedBytes / Index{sizeof(T)} && p.channels < kCachedBytes),
-epilogue_(p.epilogue),
+        out_end_(p.out + p.images * product(p.out_sizes) * p.channels),
+        is_far_(x_end_ - p.x > kCachedBytes / Index{sizeof(T)} && p.channels < kCachedBytes),
+        epilogue_(p.epilogue),
         ceiling_(epilogue_.take_ceiling()),
         zeros_(allocate({p.channels}, sizeof(T))) {
     std::fill_n(zeros_.data<T>(), p.channels, T{});
@@ -164,12 +163,13 @@ epilogue_(p.epilogue),
                  .out = p.out + (line * p.out_sizes.back() + first) * p.channels};
     for (; first < end; first += tile.pixels, tile.out += tile.pixels * p.channels) {
       const Index left = end - first;
-      const bool is_wide = kernels_.wide != nullptr && left > kNarrowTile && left != 2 * kNarrowTile;
+      const bool is_wide =
+          kernels_.wide != nullptr && left > kNarrowTile && left != 2 * kNarrowTile;
       const Index width = is_wide ? kWideTile : kNarrowTile;
       tile.pixels = std::min(width, left);
       fill_table(first, width, scratch, scratch + rows_);
       if (is_far_) look_ahead(first + tile.pixels, scratch, tile);
-(is_wide ? kernels_.wide : kernels_.narrow)(tile);
+      (is_wide ? kernels_.wide : kernels_.narrow)(tile);
       epilogue_.finish(tile.out, tile.out - p.out, tile.pixels * p.channels);
     }
   }
@@ -201,7 +201,8 @@ epilogue_(p.epilogue),
       return start != nullptr && offset + count <= end - start ? start + offset : nullptr;
     };
     tile.next_out = within(tile.out, tile.pixels * p.channels, written, out_end_);
-    const std::int64_t offset = (std::int64_t{next} * p.strides.back() + kernels_.taps / 2) * p.channels;
+    const std::int64_t offset =
+        (std::int64_t{next} * p.strides.back() + kernels_.taps / 2) * p.channels;
     for (Index i = 0; i < std::min(kernels_.stride, rows_); ++i)
       tile.next_in[i] = within(rows[rows_ - 1 - i], offset, written * kernels_.stride, x_end_);
   }
@@ -227,7 +228,8 @@ epilogue_(p.epilogue),
         if (rows[row] == nullptr || end - begin < span) std::fill_n(entries, span, zeros);
         if (rows[row] == nullptr) continue;
         for (Index column = begin; column < end; ++column)
-          entries[column] = rows[row] + (static_cast<Index>(position) + (column - begin) * step) * channels;
+          entries[column] =
+              rows[row] + (static_cast<Index>(position) + (column - begin) * step) * channels;
       }
     }
   }
@@ -236,8 +238,8 @@ epilogue_(p.epilogue),
   Kernels<T> kernels_;
   /// The taps on all axes but the last.
   Index rows_;
- const T *x_end_, *out_end_;
- bool is_far_;
+  const T *x_end_, *out_end_;
+  bool is_far_;
   Epilogue<T> epilogue_;
   float ceiling_;
   Storage zeros_;

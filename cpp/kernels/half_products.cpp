@@ -40,13 +40,13 @@ bool dot_scaled(const HalfProduct& given, const float* a, const float* factors) 
     for (Index i = 0; i < p.width; i += 2 * kLanes) {
       const std::array keys{spread_halves(check.load(b + i)),
                             spread_halves(check.load(b + apart * p.b_stride + i))};
-simd::keep_in_order(check.largest);
+      simd::keep_in_order(check.largest);
       unroll<2>([&](int v) {
         unroll<Rows>([&](int row) {
           const F32 query = simd::load(a + row * kMaxWidth + i + v * kLanes);
           unroll<2>([&](int key) {
             sums[row][key] = simd::multiply_add(query, keys[key][v], sums[row][key]);
-simd::keep_in_order(sums[row][key]);
+            simd::keep_in_order(sums[row][key]);
           });
         });
       });
@@ -112,7 +112,7 @@ bool mix_strip(const HalfProduct& p) {
     block.b = p.b + first * p.b_stride;
     std::array<float, kMaxRows * kBlock> scaled;
     for (Index row = 0; row < p.rows; ++row) {
-      scale_row(p.a + row * p.a_stride + first, block.positions, two_to_the(kHalfBiasGap),
+      scale_row(p.a + row * p.a_stride + first, block.positions, kHalfRebias,
                 &scaled[row * kBlock]);
     }
     const bool has_next = p.b_stride == p.width && first + 2 * kBlock <= p.positions;

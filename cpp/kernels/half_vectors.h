@@ -31,12 +31,13 @@ FOURLANE_INLINE Lanes load_high_halves(const std::uint16_t* halves, int v) {
 
 /// How far the exponents' biases of float32 and float16 are apart.
 inline constexpr int kHalfBiasGap = 112;
+inline constexpr float kHalfRebias = std::bit_cast<float>((kHalfBiasGap + 127) << 23);
 
 /// Widens the finite float16 at the top of each lane: its bits go to their places in a float32, and
 /// a product rebiases them.
 FOURLANE_INLINE simd::F32 widen_finite(simd::I32 high_halves) {
   return (simd::F32)((high_halves >> 3) & simd::bit_pattern<0x8FFFE000>()) *
-         simd::constant<0x1p112F>();
+         simd::constant<kHalfRebias>();
 }
 
 using Halves = simd::Vector<std::int16_t>;
@@ -55,7 +56,7 @@ FOURLANE_INLINE std::array<simd::F32, 2> spread_halves(Halves halves) {
 }
 
 FOURLANE_INLINE std::array<simd::F32, 2> rebias(const std::array<simd::F32, 2>& spread) {
-  return {spread[0] * simd::constant<0x1p112F>(), spread[1] * simd::constant<0x1p112F>()};
+  return {spread[0] * simd::constant<kHalfRebias>(), spread[1] * simd::constant<kHalfRebias>()};
 }
 
 /// Loads float16 values, and notes whether all were finite.

@@ -5,6 +5,7 @@
 
 #include "core/storage.h"
 #include "core/thread_pool.h"
+#include "kernels/read_ahead.h"
 #include "simd/simd.h"
 
 namespace fourlane::kernels {
@@ -17,16 +18,6 @@ using simd::kLanes;
 FOURLANE_INLINE simd::F32 pick_lanes(simd::F32 x, simd::I32 selectors) {
   if constexpr (simd::kVectorBytes != 16) return simd::permute(x, selectors);
   return (simd::F32)simd::look_up_bytes((simd::I32)x, selectors);
-}
-
-/// Brings an array into the cache in order, which a processor does faster than by columns.
-template <class T>
-void touch(const T* values, Index count) {
-  constexpr Index kPerCacheLine = 64 / sizeof(T);
-#pragma GCC unroll 1
-  for (Index i = 0; i < count; i += kPerCacheLine) {
-    [[maybe_unused]] const T value = static_cast<const volatile T*>(values)[i];
-  }
 }
 
 /// Mixes the middle axis of `[lines, positions, inner]`.
@@ -201,13 +192,13 @@ class Pass {
     const Index line = taps_->input_size * inner_;
     for (Index done = 0; done < count; done += kLinesAtOnce) {
       const Index lines = std::min(kLinesAtOnce, count - done);
-      touch(x + done * line, lines * line);
-      touch(out + done * width_, lines * width_);
+      read_ahead(x + done * line, lines * line * Index{sizeof(T)});
+      read_ahead(out + done * width_, lines * width_ * Index{sizeof(T)});
       const LaneTap* taps = lane_taps_.data();
       Index first = 0;
       for (const Index tap_count : counts_) {
-        mix_lanes<Windows>(x + done * line, line, lines,
-                           {taps, taps + tap_count}, out + done * width_ + first, width_ - first);
+        mix_lanes<Windows>(x + done * line, line, lines, {taps, taps + tap_count},
+                           out + done * width_ + first, width_ - first);
         taps += tap_count;
         first += kLanes<T>;
       }

@@ -111,14 +111,17 @@ Tensor triangle(const Call& call) {
   if (out.size() == 0) return out;
   const Index size = size_of(call.dtype);
   auto* const bytes = out.data<std::byte>();
-  parallel_ranges(out.size() / columns, 20 + static_cast<double>(columns * size) / 32, [&](Index begin, Index end) {
-    for (Index row = begin; row < end; ++row) {
-      const auto edge = static_cast<Index>(
-          std::clamp<std::int64_t>(row % rows + diagonal + (IsLower ? 1 : 0), 0, columns));
-      const Index count = IsLower ? columns - edge : edge;
-      if (count > 0) std::memset(bytes + (row * columns + (IsLower ? edge : 0)) * size, 0, count * size);
-    }
-  });
+  parallel_ranges(
+      out.size() / columns, 20 + static_cast<double>(columns * size) / 32,
+      [&](Index begin, Index end) {
+        for (Index row = begin; row < end; ++row) {
+          const auto edge = static_cast<Index>(
+              std::clamp<std::int64_t>(row % rows + diagonal + (IsLower ? 1 : 0), 0, columns));
+          const Index count = IsLower ? columns - edge : edge;
+          if (count > 0)
+            std::memset(bytes + (row * columns + (IsLower ? edge : 0)) * size, 0, count * size);
+        }
+      });
   return out;
 }
 

@@ -87,7 +87,8 @@ inline constexpr Elementwise kLoops = [] {
   Elementwise result{{}, 0.4 * Cost};
   const auto add = [&]<class T>(T) {
     if constexpr (kAccepts<Function, Arity, simd::Vector<T>>) {
-      constexpr int kUnroll = std::is_same_v<T, float> || sizeof(T) == 1 ? vectors_at_once(Arity, Cost) : 1;
+      constexpr int kUnroll =
+          std::is_same_v<T, float> || sizeof(T) == 1 ? vectors_at_once(Arity, Cost) : 1;
       result.loops[static_cast<std::size_t>(dtype_of<T>())] =
           dense_loop<T, Arity, kUnroll, Function>;
     }

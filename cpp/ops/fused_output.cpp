@@ -2,12 +2,12 @@
 
 #include <limits>
 
+#include "ops/activations.h"
 #include "ops/arithmetic.h"
 #include "ops/registry.h"
 #include "ops/rules.h"
 #include "ops/shaping.h"
 #include "tensor/views.h"
-#include "ops/activations.h"
 
 namespace fourlane::ops {
 

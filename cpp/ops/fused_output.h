@@ -32,7 +32,8 @@ class FusedOutput {
     prepare(dtype_of<T>(), axis);
     return {bias_ ? bias_.data<T>() : nullptr,
             activation_ != nullptr ? activation_->elementwise->loop(dtype_of<T>()) : nullptr,
-            residual_ ? residual_.data<T>() : nullptr, activates_residual_, std::is_same_v<T, float> ? ceiling() : 0};
+            residual_ ? residual_.data<T>() : nullptr, activates_residual_,
+            std::is_same_v<T, float> ? ceiling() : 0};
   }
 
   /// The same by ops, for a product whose columns run along `axis`.

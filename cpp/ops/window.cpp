@@ -35,7 +35,8 @@ Dim Window::output_size(int axis, Dim input) const {
   const Dim stride = strides[axis];
   if (padding != Padding::given) return divide_up(input, stride);
   const Dim room = input + before[axis] + after[axis] - span(axis) + (rounds_up ? stride - 1 : 0);
-  if (room.is_number() && room.value() < 0) {
+  // An empty axis stays empty under a window that takes each position by itself.
+  if (room.is_number() && room.value() < 0 && (span(axis) > 1 || stride != 1)) {
     fail(ErrorCode::shape_mismatch,
          "the window spans {} on axis {}, which has only {} with its padding",
          {span(axis), axis + 2, input + before[axis] + after[axis]});

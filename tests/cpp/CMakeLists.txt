@@ -33,8 +33,8 @@ target_compile_definitions(allocation_runner PRIVATE __SANITIZE_ADDRESS__=1)
 target_link_libraries(allocation_runner PRIVATE fourlane)
 
 set(watched core/storage core/thread_pool graph/execution ops/random
-  kernels/attention kernels/copy kernels/gemm kernels/normalize kernels/panels kernels/random
-  kernels/reduce kernels/tile)
+  kernels/attention kernels/copy kernels/depthwise kernels/gemm kernels/normalize kernels/panels kernels/random
+  kernels/reduce kernels/sort kernels/tile)
 list(TRANSFORM watched REPLACE ".+" "${engine}/\\0.cpp")
 add_executable(thread_tests EXCLUDE_FROM_ALL threads.cpp ${watched})
 target_compile_options(thread_tests PRIVATE ${FOURLANE_FLAGS} -O1 -fsanitize=thread)

@@ -88,6 +88,8 @@ TEST_F(Threads, KernelsShareTheirWork) {
   check([&] { return sum(x, {0}); });
   check([&] { return softmax(x, -1); });
   check([&] { return attention(heads, heads, heads, {}); });
+  check([&] { return sort(x); });
+  check([&] { return conv(random({1, 16, 60, 60}), random({16, 1, 3, 3}), {}, {}, 16); });
   check([&] { return random_normal(make_generator(1), x.shape()); });
 }
 

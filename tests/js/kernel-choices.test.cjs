@@ -34,7 +34,8 @@ test.each(['float32', 'float64', 'int32', 'int64', 'uint8'])(
   (dtype) => {
     for (const [rows, length, count] of [
       [2, 1, 1],
-      [6, 70, 1], [7, 12, 3],
+      [6, 70, 1],
+      [7, 12, 3],
       [13, 25, 25],
       [9, 96, 6],
       [5, 97, 6],

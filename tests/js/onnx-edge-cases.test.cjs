@@ -100,6 +100,19 @@ test('the phase of a nearly constant signal is never 0 / 0', async () => {
   expect(phases.filter(Number.isNaN)).toEqual([]);
 });
 
+test('Col2Im of no channels takes no memory for its taps', async () => {
+  const build = (g, x) => g.Col2Im(x, ints(65535, 1), ints(32768, 1));
+  const before = fl.memory().heapBytes;
+  expect(await run(random([1, 0, 32768]), build)).toEqual([[]]);
+  await expect(run(random([1, 0, 1]), build)).rejects.toMatchObject({ code: 'shape_mismatch' });
+  expect(fl.memory().heapBytes - before).toBeLessThan(2 ** 25);
+});
+
+test('ConvTranspose keeps an axis empty', async () => {
+  const build = (g, x) => g.ConvTranspose(x, random([2, 3, 2, 2]), { strides: [2, 2] });
+  expect(await run(random([1, 2, 0, 4]), build)).toEqual([[]]);
+});
+
 test('Col2Im adds each column where its tap lies, on three axes', async () => {
   const x = random([2, 2 * 12, 3 * 4 * 11]);
   const window = { strides: [1, 2, 1], dilations: [1, 1, 2], pads: [0, 1, 2, 0, 0, 0] };

@@ -15,10 +15,14 @@ const fl = require('../support/fourlane.cjs');
 async function killAtEachStep(script, { before, after }) {
   for (let step = 0; ; step++) {
     await before();
-    const child = spawn(process.execPath, ['--require', join(__dirname, 'die-in-write.cjs'), '-e', script], {
-      env: { ...process.env, DIE_AT: step },
-      stdio: 'inherit',
-    });
+    const child = spawn(
+      process.execPath,
+      ['--require', join(__dirname, 'die-in-write.cjs'), '-e', script],
+      {
+        env: { ...process.env, DIE_AT: step },
+        stdio: 'inherit',
+      },
+    );
     const [code, signal] = await once(child, 'exit');
     await after();
     if (signal === 'SIGKILL') continue;
@@ -31,7 +35,10 @@ test('a download that replaces a cached file leaves one whole version, and the n
   const [old, fresh] = [randomBytes(1000), randomBytes(2 ** 22 + 1000)];
   const server = await start(old);
   const url = `${server.url}/m`;
-  const load = async (settings) => (Object.assign(server, settings), sha256(await fl.loadBytes(url)));
+  const load = async (settings) => (
+    Object.assign(server, settings),
+    sha256(await fl.loadBytes(url))
+  );
   const kills = await killAtEachStep(`require('fourlane').loadBytes('${url}')`, {
     async before() {
       await fl.clearCache();

@@ -87,7 +87,10 @@ function archiveOf(jobs, programOf, keyOf = (_, index) => index) {
       positions.set(key, tensors.push(fl.keep(fl.tensor(data, { dtype, shape }))) - 1);
     return positions.get(key);
   };
-  const programs = jobs.map((job, index) => [keyOf(job, index), fl.scope(() => programOf(job, store))]);
+  const programs = jobs.map((job, index) => [
+    keyOf(job, index),
+    fl.scope(() => programOf(job, store)),
+  ]);
   const archive = fl.encodeSafetensors({ ...tensors }, Object.fromEntries(programs));
   fl.dispose(tensors);
   return archive;

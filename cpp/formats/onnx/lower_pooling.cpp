@@ -21,21 +21,26 @@ using namespace ops;
 
 /// Where the elements of [taps, windows] lie in a flattened plane, unless that is in the padding.
 struct TapRuns {
-  Dims shape;
+  Window window;
+  Dims image, counts, shape;
   /// Between the elements of a run.
   Index step;
-  std::vector<kernels::Run> runs;
 
-  TapRuns(const Window& window, const Dims& image) : step(window.strides.back()) {
-    const int last = window.size.size() - 1;
-    Dims counts;
-    for (int axis = 0; axis <= last; ++axis)
+  TapRuns(const Window& fitted, const Dims& image_shape)
+      : window(fitted), image(image_shape), step(window.strides.back()) {
+    for (int axis = 0; axis < window.size.size(); ++axis)
       counts.push_back(checked_axis_size(window.output_size(axis, image[axis + 2]).value()));
     check_shape(window.size, 1);
     check_shape(counts, 1);
     shape = {product(window.size), product(counts)};
     check_shape(shape, 1);
-    if (product(shape) == 0) return;
+  }
+
+  /// There may be one for each element of `shape`, so list them only beside a tensor of that size.
+  std::vector<kernels::Run> list() const {
+    const int last = window.size.size() - 1;
+    std::vector<kernels::Run> runs;
+    if (product(shape) == 0) return runs;
     for (Index tap = 0; tap < shape[0]; ++tap) {
       const auto first_place = [&](int axis) {
         return std::int64_t{tap / product(window.size, axis + 1) % window.size[axis]} *
@@ -72,6 +77,7 @@ struct TapRuns {
         }
       }
     }
+    return runs;
   }
 };
 
@@ -81,7 +87,7 @@ Tensor tap_positions(const Attributes& attributes, const Dims& image) {
   Tensor places = Tensor::empty(DType::int64, taps.shape);
   auto* all = places.data<std::int64_t>();
   std::fill_n(all, places.size(), product(image, 2));
-  for (const auto [source, target, length] : taps.runs) {
+  for (const auto [source, target, length] : taps.list()) {
     for (Index i = 0; i < length; ++i) all[source + i] = target + i * taps.step;
   }
   return places;
@@ -89,6 +95,7 @@ Tensor tap_positions(const Attributes& attributes, const Dims& image) {
 
 /// (x, maxima). Attributes: a `Window`; whether a plane is counted column by column.
 Tensor locate_maxima(const Call& call) {
+  if (call[1].size() == 0) return call.output();
   const Dims& image = call[0].shape();
   const Index planes = product(image, 0, 2);
   const Index area = product(image, 2);
@@ -184,11 +191,12 @@ Tensor fold_columns(const Call& call) {
   const Dims& image = call.shape;
   Window window = Window::from(call.attributes, image.size());
   window.size = to_dims(call.integers(2));
-  const Tensor sums = zeros(image, compute_type(call.dtype));
   const TapRuns taps(Window::from(window.to_attributes(), image.size()).fitted_to(image), image);
   require_shape(TensorOperands(call.inputs, call.attributes), 0,
                 {image[0], Dim(image[1]) * taps.shape[0], taps.shape[1]});
-  kernels::add_runs(sums.dtype(), taps.runs, taps.step, product(image, 0, 2),
+  const Tensor sums = zeros(image, compute_type(call.dtype));
+  if (sums.size() == 0) return sums.as(call.dtype);
+  kernels::add_runs(sums.dtype(), taps.list(), taps.step, product(image, 0, 2),
                     call[0].dense(sums.dtype()).data(), product(taps.shape), sums.data(),
                     product(image, 2));
   return sums.as(call.dtype);
