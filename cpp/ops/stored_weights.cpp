@@ -9,6 +9,7 @@
 #include "ops/matmul.h"
 #include "ops/registry.h"
 #include "ops/rules.h"
+#include "ops/take_stored.h"
 #include "tensor/views.h"
 
 namespace fourlane {

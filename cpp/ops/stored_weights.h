@@ -47,11 +47,6 @@ class WeightPacker {
 /// Decodes the rows of a weight that `WeightPacker` packed, to float32 [outputs.size(), inputs].
 Tensor stored_rows(const Tensor& weight, std::span<const std::int32_t> outputs);
 
-namespace ops {
-/// (indices, weight). `kTake` from the transpose of a packed float weight: a tied embedding.
-extern const Op kTakeStored;
-}  // namespace ops
-
 /// Packs a matrix [outputs, inputs] as `Layout::q4_0` or `Layout::q8_0`.
 Tensor quantize_weight(const Tensor& matrix, Layout format);
 

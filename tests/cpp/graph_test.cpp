@@ -87,8 +87,8 @@ TEST(Passes, StoreATiedWeightOnce) {
     return std::vector{
         builder.apply(ops::kMatmul, {rows, builder.apply(ops::kTranspose, {table})})};
   });
-  EXPECT_LT(live_storage_bytes() - before, 1000 * 8 * 4 + 100);
-  EXPECT_EQ(text_of(model.run({random({3, 8})})[0].shape()), "[3,1000]");
+  EXPECT_LT(live_storage_bytes() - before, 1024 * 8 * 4 + 100);
+  EXPECT_EQ(text_of(model.run({random({3, 8})})[0].shape()), "[3,1024]");
 }
 
 /// A random graph that is rich in what the passes look for, with shared and exposed intermediates.

@@ -11,7 +11,7 @@
 #include "ops/matmul.h"
 #include "ops/packing.h"
 #include "ops/quantization.h"
-#include "ops/stored_weights.h"
+#include "ops/take_stored.h"
 #include "tensor/views.h"
 
 namespace fourlane::graph {
