@@ -81,7 +81,7 @@ TEST(Execution, OutputsOwnTheirStorage) {
 TEST(Passes, StoreATiedWeightOnce) {
   const std::size_t before = live_storage_bytes();
   const Model model = make_model(Optimizer::Level::full, [](Builder& builder, Value* x) {
-    Value* table = builder.constant(random({1000, 8}));
+    Value* table = builder.constant(random({1024, 8}));
     Value* rows =
         builder.apply(ops::kTake, {table, builder.apply(ops::kArgmax, {x, builder.integers({1})})});
     return std::vector{
